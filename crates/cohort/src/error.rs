@@ -1,0 +1,45 @@
+//! What is wrong with a user's input, and where.
+
+use std::{fmt::Display, path::Path};
+
+use itertools::Itertools;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A message that names the file, the place and the cure.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+impl Error {
+    pub fn in_file(path: &Path, problem: impl Display) -> Self {
+        Self(format!("{}: {problem}", path.display()))
+    }
+
+    pub fn at_line(path: &Path, line: u64, problem: impl Display) -> Self {
+        Self(format!("{}, line {line}: {problem}", path.display()))
+    }
+}
+
+/// The first few names, quoted, for a message.
+pub fn examples(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(4).map(|name| quoted(name.as_ref())).join(", ");
+    if names.next().is_some() { shown + ", ..." } else { shown }
+}
+
+/// User text for a message: quoted, short, and free of control characters.
+pub(crate) fn quoted(text: &str) -> String {
+    let shown: String = text.chars().take(60).collect();
+    format!("{shown:?}{}", if shown.len() < text.len() { "..." } else { "" })
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        strsim::normalized_damerau_levenshtein(&name, &candidate) + strsim::sorensen_dice(&name, &candidate)
+    };
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}

@@ -1,0 +1,151 @@
+//! Settles which axis of each view holds the samples, and the cohort's order of samples.
+
+use std::{collections::HashSet, path::PathBuf};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::{Clinical, Error, Result, examples, text::names_samples};
+
+/// Starts of a first header cell that says the rows are features.
+const FEATURE_WORDS: [&str; 8] = ["gene", "feature", "probe", "hugo", "symbol", "id_ref", "mirna", "protein"];
+
+/// The names along both axes of a view's file.
+#[derive(Clone, Debug)]
+pub struct Axes {
+    pub path: PathBuf,
+    /// The header of the column that names the rows.
+    pub corner: String,
+    pub rows: Vec<String>,
+    pub columns: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SamplesIn {
+    Rows,
+    Columns,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    /// Every sample that is in some view, sorted, so that no result depends on a file's order.
+    pub samples: Vec<String>,
+    pub samples_in: Vec<SamplesIn>,
+}
+
+impl Axes {
+    /// The sample ids and the feature names.
+    pub fn oriented(&self, samples_in: SamplesIn) -> (&[String], &[String]) {
+        match samples_in {
+            SamplesIn::Rows => (&self.rows, &self.columns),
+            SamplesIn::Columns => (&self.columns, &self.rows),
+        }
+    }
+
+    /// For each orientation, how alike `known` and the names that `pick` takes are, from 0 to 1.
+    fn likeness(&self, known: &HashSet<&str>, pick: impl Fn(SamplesIn) -> Vec<String>) -> [f64; 2] {
+        [SamplesIn::Rows, SamplesIn::Columns].map(|samples_in| {
+            let names = pick(samples_in);
+            let shared = names.iter().unique().filter(|name| known.contains(name.as_str())).count();
+            shared as f64 / (names.len() + known.len() - shared).max(1) as f64
+        })
+    }
+
+    /// The orientation that gives these feature names, if one clearly does.
+    pub fn orient_by_features(&self, features: &[String]) -> Option<SamplesIn> {
+        let known = features.iter().map(String::as_str).collect();
+        clearly_better(self.likeness(&known, |samples_in| self.oriented(samples_in).1.to_vec()))
+    }
+
+    fn sample_likeness(&self, known: &HashSet<&str>) -> [f64; 2] {
+        self.likeness(known, |samples_in| self.oriented(samples_in).0.to_vec())
+    }
+
+    /// What the file says by itself. Xena writes `sample` above gene names, so barcodes count for more.
+    fn hint(&self) -> Option<SamplesIn> {
+        let are_barcodes = |names: &[String]| names.iter().all(|name| name.starts_with("TCGA"));
+        let corner = self.corner.to_lowercase();
+        if are_barcodes(&self.columns) || FEATURE_WORDS.iter().any(|word| corner.starts_with(word)) {
+            Some(SamplesIn::Columns)
+        } else {
+            (are_barcodes(&self.rows) || names_samples(&corner).is_some()).then_some(SamplesIn::Rows)
+        }
+    }
+
+    fn ambiguous(&self) -> Error {
+        let cure = "Set views.NAME.samples to rows or columns";
+        Error::in_file(&self.path, format!("it is unclear whether its samples are the rows or the columns. {cure}"))
+    }
+
+    fn unmatched(&self, known: &HashSet<&str>) -> Error {
+        let (rows, columns, others) = (examples(&self.rows), examples(&self.columns), examples(known.iter().sorted()));
+        let found = format!("Its rows are {rows} and its columns {columns}; the other files have {others}");
+        Error::in_file(&self.path, format!("it has no sample id in common with the other files. {found}"))
+    }
+}
+
+fn clearly_better([rows, columns]: [f64; 2]) -> Option<SamplesIn> {
+    let rows_win = (rows > 1.5 * columns).then_some(SamplesIn::Rows);
+    rows_win.or((columns > 1.5 * rows).then_some(SamplesIn::Columns))
+}
+
+impl Layout {
+    /// `stated` holds the orientations that are already known.
+    pub fn settle(views: &[Axes], stated: &[Option<SamplesIn>], clinical: Option<&Clinical>) -> Result<Self> {
+        let from_view = |index: usize, samples_in| spread(views, stated, views[index].oriented(samples_in).0);
+        let samples_in = match (clinical, stated.iter().enumerate().find_map(|(index, side)| Some((index, (*side)?)))) {
+            (Some(clinical), _) => spread(views, stated, &clinical.samples)?,
+            (None, Some((index, samples_in))) => from_view(index, samples_in)?,
+            (None, None) => match (from_view(0, SamplesIn::Rows), from_view(0, SamplesIn::Columns)) {
+                // One file alone, or files that share their features too.
+                (Ok(one), Ok(other)) => {
+                    let fits = |sides: &Vec<_>| views.iter().zip(sides).any(|(view, side)| view.hint() == Some(*side));
+                    [one, other].into_iter().filter(fits).exactly_one().map_err(|_| views[0].ambiguous())?
+                }
+                (Err(_), Err(error)) if views[0].hint() == Some(SamplesIn::Columns) => return Err(error),
+                (rows, columns) => columns.or(rows)?,
+            },
+        };
+        Self::oriented(views, samples_in)
+    }
+
+    /// The layout of views whose orientations are all known. They need not share samples.
+    pub fn oriented(views: &[Axes], samples_in: Vec<SamplesIn>) -> Result<Self> {
+        let mut samples = Vec::new();
+        for (view, &side) in views.iter().zip(&samples_in) {
+            let ids = view.oriented(side).0;
+            if let Some(id) = ids.iter().duplicates().next() {
+                return Err(Error::in_file(&view.path, format!("sample {id:?} appears twice. Remove or rename one")));
+            }
+            samples.extend_from_slice(ids);
+        }
+        samples.sort_unstable();
+        samples.dedup();
+        Ok(Self { samples, samples_in })
+    }
+}
+
+/// Orients each view that shares ids with those known, whose ids are then known too.
+fn spread(views: &[Axes], stated: &[Option<SamplesIn>], start: &[String]) -> Result<Vec<SamplesIn>> {
+    let mut known: HashSet<&str> = start.iter().map(String::as_str).collect();
+    let mut settled = vec![None; views.len()];
+    while let Some(first_open) = settled.iter().position(Option::is_none) {
+        let mut open = (0..views.len()).filter(|&index| settled[index].is_none());
+        let linked = open.find_map(|index| {
+            let [rows, columns] = views[index].sample_likeness(&known);
+            let likeness = match stated[index] {
+                Some(SamplesIn::Rows) => [rows, 0.0],
+                Some(SamplesIn::Columns) => [0.0, columns],
+                None => [rows, columns],
+            };
+            (likeness != [0.0; 2]).then_some((index, likeness))
+        });
+        let (index, likeness) = linked.ok_or_else(|| views[first_open].unmatched(&known))?;
+        let view = &views[index];
+        let side = clearly_better(likeness).or_else(|| view.hint()).ok_or_else(|| view.ambiguous())?;
+        known.extend(view.oriented(side).0.iter().map(String::as_str));
+        settled[index] = Some(side);
+    }
+    Ok(settled.into_iter().flatten().collect())
+}

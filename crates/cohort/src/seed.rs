@@ -1,0 +1,21 @@
+//! Random numbers as functions of a seed and a name, so that no result depends on the order of events.
+
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Seed(pub u64);
+
+impl Seed {
+    pub fn named(self, name: &str) -> Self {
+        Self(xxh3_64_with_seed(name.as_bytes(), self.0))
+    }
+
+    pub fn numbered(self, number: u64) -> Self {
+        Self(xxh3_64_with_seed(&number.to_le_bytes(), self.0))
+    }
+
+    pub fn generator(self) -> Xoshiro256PlusPlus {
+        Xoshiro256PlusPlus::seed_from_u64(self.0)
+    }
+}

@@ -1,0 +1,31 @@
+//! Large matrix products, by the fastest kernel that keeps the factors' precision.
+
+use tch::{Device, Kind, Tensor};
+
+use crate::shim;
+
+/// Below this many multiplications, oneDNN's set-up for each new shape costs more than it gains over MKL.
+const ONEDNN_MULTIPLICATIONS: i64 = 1 << 27;
+
+/// `left * right`, in their type.
+pub fn product(left: &Tensor, right: &Tensor) -> Tensor {
+    let large = left.numel() as i64 * right.size()[1] >= ONEDNN_MULTIPLICATIONS;
+    if !(large && left.device() == Device::Cpu && left.kind() == Kind::Float && left.is_contiguous()) {
+        return left.mm(right);
+    }
+    let (weight, mut output) = (right.tr(), std::ptr::null_mut());
+    // SAFETY: the inputs outlive the call, and on success `output` is a new tensor that we own.
+    unsafe {
+        shim::expect_success(shim::polyome_onednn_linear(left.as_ptr(), weight.as_ptr(), &mut output));
+        Tensor::from_ptr(output)
+    }
+}
+
+/// `sum += left * right`, where the factors may be of a narrower type than the sum.
+pub fn add_product(sum: &mut Tensor, left: &Tensor, right: &Tensor) {
+    if sum.kind() == left.kind() {
+        let _ = sum.addmm_(left, right);
+    } else {
+        *sum += left.mm(right);
+    }
+}
