@@ -8,7 +8,7 @@
 //! std::fs::write(&path, "gene,p2,p1\nTP53,0.5,NA\nEGFR,1.5,2.5\n")?;
 //! let matrix = Matrix::read(&path)?;
 //! let layout = Layout::settle(&[matrix.axes.clone()], &[None], None)?;
-//! let view = matrix.arrange(layout.samples_in[0], &layout.samples, |_| true)?;
+//! let view = matrix.arrange(layout.samples_in[0], &layout.samples, |_| true, None)?;
 //! assert_eq!(layout.samples, ["p1", "p2"]);
 //! assert_eq!((view.features.as_slice(), view.row(1)), (&["EGFR".into(), "TP53".into()][..], &[1.5, 0.5][..]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use crate::{
     Axes, Error, Result,
     error::quoted,
+    seed::Seed,
     text::{Notation, Record, Table, number},
 };
 
@@ -52,6 +53,12 @@ impl Matrix {
         }
         let corner = header[table.id_column].clone();
         Ok(Self { axes: Axes { path: path.into(), corner, rows, columns }, values })
+    }
+
+    /// A fingerprint of the names and values.
+    pub fn digest(&self) -> Seed {
+        let names = self.axes.rows.iter().chain(&self.axes.columns);
+        names.fold(Seed(0), |seed, name| seed.named(name)).mixed(bytemuck::cast_slice(&self.values))
     }
 }
 

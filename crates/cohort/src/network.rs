@@ -8,6 +8,7 @@ use crate::{
     Error, Result,
     error::quoted,
     examples,
+    seed::Seed,
     text::{Notation, Record, Records, number},
     view::base_name,
 };
@@ -74,6 +75,14 @@ impl Network {
             ));
         }
         Ok(network)
+    }
+
+    /// A fingerprint of the edges and of `start`.
+    pub fn digest(&self, start: Seed) -> Seed {
+        let add = |seed: Seed, &(a, b, weight): &(u32, u32, f64)| {
+            seed.mixed(bytemuck::bytes_of(&[a.into(), b.into(), weight]))
+        };
+        self.edges.iter().fold(start, add)
     }
 
     pub fn edge_count(&self) -> usize {

@@ -8,11 +8,15 @@ pub struct Seed(pub u64);
 
 impl Seed {
     pub fn named(self, name: &str) -> Self {
-        Self(xxh3_64_with_seed(name.as_bytes(), self.0))
+        self.mixed(name.as_bytes())
     }
 
     pub fn numbered(self, number: u64) -> Self {
-        Self(xxh3_64_with_seed(&number.to_le_bytes(), self.0))
+        self.mixed(&number.to_le_bytes())
+    }
+
+    pub fn mixed(self, bytes: &[u8]) -> Self {
+        Self(xxh3_64_with_seed(bytes, self.0))
     }
 
     pub fn generator(self) -> Xoshiro256PlusPlus {

@@ -13,6 +13,8 @@ const TILE_ROWS: usize = 32;
 pub struct View {
     /// Sorted by name. A repeated name is numbered: `TP53`, `TP53#2`.
     pub features: Vec<String>,
+    /// How many of them the file has.
+    pub found_features: usize,
     /// How many features repeat an earlier name.
     pub repeated_features: usize,
     /// Each row's place in the cohort, ascending. A sample with no observed cell has no row.
@@ -24,11 +26,6 @@ impl View {
     /// NaN marks a missing cell.
     pub fn row(&self, index: usize) -> &[f32] {
         &self.values[index * self.features.len()..][..self.features.len()]
-    }
-
-    /// The row of the cohort's sample number `sample`.
-    pub fn row_of(&self, sample: u32) -> Option<usize> {
-        self.samples.binary_search(&sample).ok()
     }
 
     pub fn observed_cells(&self, index: usize) -> usize {
@@ -50,21 +47,15 @@ impl View {
 }
 
 impl Matrix {
-    /// The rows of the `cohort` samples whose place `keep` accepts, with every feature.
-    pub fn arrange(self, samples_in: SamplesIn, cohort: &[String], keep: impl Fn(u32) -> bool) -> Result<View> {
-        let features = self.unique_features(samples_in).into_iter().sorted_unstable().collect_vec();
-        Ok(self.select(samples_in, cohort, keep, &features)?.0)
-    }
-
-    /// Like [`Self::arrange`], with exactly the given features, of which absent ones are missing.
-    /// Also returns how many of them the file has.
-    pub fn select(
+    /// The rows of the `cohort` samples whose place `keep` accepts. If `features` are given, the view has exactly
+    /// those, and the ones that the file lacks are missing.
+    pub fn arrange(
         self,
         samples_in: SamplesIn,
         cohort: &[String],
         keep: impl Fn(u32) -> bool,
-        features: &[String],
-    ) -> Result<(View, usize)> {
+        features: Option<&[String]>,
+    ) -> Result<View> {
         if self.values.iter().all(|value| value.is_nan()) {
             return Err(Error::in_file(&self.axes.path, "every value is missing"));
         }
@@ -73,6 +64,7 @@ impl Matrix {
         let (samples, sources): (Vec<_>, Vec<usize>) =
             ids.iter().enumerate().filter_map(place).filter(|(sample, _)| keep(*sample)).sorted_unstable().unzip();
         let index: HashMap<_, _> = self.unique_features(samples_in).into_iter().zip(0_usize..).collect();
+        let features = features.map_or_else(|| index.keys().cloned().sorted_unstable().collect(), <[String]>::to_vec);
         let found = features.iter().enumerate().filter_map(|(to, name)| Some((to, *index.get(name)?))).collect_vec();
 
         let (width, stride) = (features.len(), self.axes.columns.len());
@@ -89,9 +81,9 @@ impl Matrix {
             }
         });
         let repeated_features = names.len() - names.iter().unique().count();
-        let mut view = View { features: features.to_vec(), repeated_features, samples, values };
+        let mut view = View { features, found_features: found.len(), repeated_features, samples, values };
         view.drop_empty_rows();
-        Ok((view, found.len()))
+        Ok(view)
     }
 
     fn unique_features(&self, samples_in: SamplesIn) -> Vec<String> {

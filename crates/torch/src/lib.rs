@@ -24,5 +24,5 @@ pub use buffer::HostBuffer;
 pub use compute::{Compute, Precision, to_vec};
 pub use device::{ChosenDevice, DeviceError, DeviceRequest};
 pub use product::{add_product, product};
-pub use sparse::{Pattern, Sparse};
+pub use sparse::Pattern;
 pub use startup::use_threads;

@@ -13,12 +13,6 @@ pub struct Pattern {
     columns: Tensor,
 }
 
-/// A pattern with a value for each of its cells.
-pub struct Sparse {
-    pub pattern: Pattern,
-    pub values: Tensor,
-}
-
 impl Pattern {
     /// Row `i` has the cells `columns[starts[i]..starts[i + 1]]`.
     pub fn new(starts: &[i32], columns: &[i32], compute: &Compute) -> Self {
@@ -30,11 +24,10 @@ impl Pattern {
         let Self { starts, columns } = self;
         Tensor::internal_embedding_bag_per_sample_weights_backward(left, right, columns, starts, rows, SUM, NO_PADDING)
     }
-}
 
-impl Sparse {
-    pub fn times(&self, dense: &Tensor) -> Tensor {
-        let (Pattern { starts, columns }, values) = (&self.pattern, Some(&self.values));
+    /// The matrix that has `values` in these cells, times `dense`.
+    pub fn times(&self, values: &Tensor, dense: &Tensor) -> Tensor {
+        let (Self { starts, columns }, values) = (self, Some(values));
         Tensor::internal_embedding_bag_forward_only(dense, columns, starts, false, SUM, false, values, true, NO_PADDING)
             .0
     }

@@ -1,8 +1,6 @@
 //! Each operator against its definition, on every device that this machine has.
 
-use polyome_torch::{
-    AdamW, Compute, DeviceRequest, HostBuffer, Pattern, Precision, Sparse, add_product, product, to_vec,
-};
+use polyome_torch::{AdamW, Compute, DeviceRequest, HostBuffer, Pattern, Precision, add_product, product, to_vec};
 use tch::{Device, Kind, Tensor};
 
 fn devices(precision: Precision) -> impl Iterator<Item = Compute> {
@@ -65,7 +63,7 @@ fn sparse_products_skip_an_empty_row() {
         let (left, right) = (compute.upload(&[1.0, 2.0, 3.0]).view([3, 1]), compute.upload(&[5.0, 7.0]).view([2, 1]));
         let values = pattern.sample_product(&compute.indices(&[0, 0, 2]), &left, &right);
         assert_eq!(to_vec(&values), [5.0, 7.0, 21.0]);
-        assert_eq!(to_vec(&Sparse { pattern, values }.times(&right)), [74.0, 0.0, 147.0]);
+        assert_eq!(to_vec(&pattern.times(&values, &right)), [74.0, 0.0, 147.0]);
     }
 }
 

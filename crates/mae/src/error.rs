@@ -1,0 +1,39 @@
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A mistake in the user's files or settings, which trying again will not cure.
+    #[error("{0}")]
+    Input(String),
+    #[error("training stopped at step {step}: {what} not finite. Lower train.learning_rate or the loss weights")]
+    NotFinite { step: u64, what: String },
+    #[error("{}: {problem}", path.display())]
+    Storage { path: PathBuf, problem: String },
+    /// Another process has gone or sent nonsense. The run can go on from its last checkpoint.
+    #[error("{0}")]
+    Lost(String),
+    #[error("stopped on request. Run the same command to continue")]
+    Interrupted,
+}
+
+impl Error {
+    /// For `map_err` on an operation on `path`.
+    pub fn storage<E: Display>(path: &Path) -> impl Fn(E) -> Self {
+        move |problem| Self::Storage { path: path.into(), problem: problem.to_string() }
+    }
+
+    pub fn unexpected(what: impl Display) -> Self {
+        Self::Lost(format!("a peer broke the protocol: {what}"))
+    }
+}
+
+impl From<polyome_cohort::Error> for Error {
+    fn from(error: polyome_cohort::Error) -> Self {
+        Self::Input(error.0)
+    }
+}

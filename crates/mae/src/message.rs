@@ -1,0 +1,98 @@
+//! The interface between the training loop and the views.
+
+use polyome_cohort::{Axes, SamplesIn, seed::Seed};
+use polyome_torch::Precision;
+use tch::Tensor;
+
+use crate::{Result, Tensors};
+
+/// Every view's shards. With `V` views, rank `r` is replica `r / V` of view `r % V`.
+pub trait Shards {
+    fn replicas(&self) -> usize;
+
+    /// Gives request `r` to the shard of rank `r`, and returns the replies in the same order.
+    fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>>;
+
+    /// A shard whose process has been told to stop, and waits for a checkpoint.
+    fn leaving(&self) -> Option<String> {
+        None
+    }
+}
+
+/// A view's other replicas.
+pub trait Peers {
+    /// Replaces the contiguous `tensor` with its sum over all replicas, the same to the bit on each.
+    fn sum(&mut self, tensor: &mut Tensor) -> Result<()>;
+}
+
+/// Samples are named by their place in the cohort. A shard gets only samples that it holds.
+#[derive(Debug)]
+pub enum Request {
+    /// Read the view's file. Answered by [`Reply::Axes`].
+    Describe,
+    /// Answered by [`Reply::Aligned`].
+    Align(Align),
+    /// Fit the preprocessing and make a model, new or from a saved state. Answered by [`Reply::Done`].
+    Begin {
+        plan: ViewPlan,
+        training: Vec<u32>,
+        /// A row `r` for each of `training`. Features are weighted by the lengths of the rows of `M' r`.
+        contrasts: Option<Tensor>,
+        state: Option<Tensors>,
+    },
+    /// The first half of a step, answered by the embedding. `observed_cells` counts the whole batch's.
+    Embed { step: u64, samples: Vec<u32>, observed_cells: u64 },
+    /// The second half, answered by this shard's part of the reconstruction and network terms.
+    Step { gradient: Tensor, learning_rate: f64 },
+    /// Embed without noise, in f64, with exported weights.
+    Evaluate { samples: Vec<u32>, weights: Tensors },
+    /// Answered by what `Begin` needs to go on from here.
+    Snapshot,
+    /// Answered by the preprocessing and the weights.
+    Export,
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    Done,
+    Axes(Axes),
+    Aligned(Aligned),
+    Tensor(Tensor),
+    Tensors(Tensors),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Align {
+    pub samples: Vec<String>,
+    pub samples_in: SamplesIn,
+    /// A trained model's features, to use instead of the file's.
+    pub features: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Aligned {
+    pub features: Vec<String>,
+    /// How many of them the file has.
+    pub found_features: u32,
+    pub repeated_features: u32,
+    /// The samples that this shard holds, and the number of observed cells of each.
+    pub samples: Vec<u32>,
+    pub observed_cells: Vec<u32>,
+    pub network_edges: u64,
+    pub linked_features: u32,
+    /// Of the whole view and its network, so the same on every replica.
+    pub digest: u64,
+}
+
+/// What a view needs to know of a fit.
+#[derive(Clone, Debug)]
+pub struct ViewPlan {
+    pub seed: Seed,
+    pub precision: Precision,
+    /// The hidden layers' widths, then the embedding's.
+    pub widths: Vec<u32>,
+    pub reconstruction: f64,
+    pub network: f64,
+    pub noise: f64,
+    pub weight_decay: f64,
+}

@@ -1,0 +1,112 @@
+//! The settings that decide a fit's result. docs/settings.md describes each.
+
+use polyome_torch::Precision;
+use serde::{Deserialize, Serialize};
+
+const WIDEST_LAYER: usize = 8192;
+const MOST_LAYERS: usize = 32;
+/// The similarity term keeps several matrices of this size squared.
+const LARGEST_BATCH: usize = 16384;
+const MOST_STEPS: u64 = 10_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct FitSettings {
+    pub seed: u64,
+    pub precision: Precision,
+    pub model: ModelSettings,
+    pub loss: LossSettings,
+    pub train: TrainSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fusion {
+    Sum,
+    Concat,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModelSettings {
+    pub hidden: Vec<usize>,
+    pub latent: usize,
+    pub fusion: Fusion,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LossSettings {
+    pub reconstruction: f64,
+    pub network: f64,
+    pub similarity: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrainSettings {
+    pub steps: u64,
+    pub batch_size: usize,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+    pub noise: f64,
+    pub view_dropout: f64,
+    pub feature_weighting: bool,
+    pub tune: bool,
+}
+
+impl Default for ModelSettings {
+    fn default() -> Self {
+        Self { hidden: vec![128], latent: 64, fusion: Fusion::Sum }
+    }
+}
+
+impl Default for LossSettings {
+    fn default() -> Self {
+        Self { reconstruction: 1.0, network: 1.0, similarity: 0.1 }
+    }
+}
+
+impl Default for TrainSettings {
+    fn default() -> Self {
+        Self {
+            steps: 300,
+            batch_size: 256,
+            learning_rate: 0.003,
+            weight_decay: 0.01,
+            noise: 3.0,
+            view_dropout: 0.2,
+            feature_weighting: true,
+            tune: true,
+        }
+    }
+}
+
+impl FitSettings {
+    /// Everything that is out of range.
+    pub fn problems(&self) -> Vec<String> {
+        let Self { model, loss, train, .. } = self;
+        let is_width = |width: &usize| (1..=WIDEST_LAYER).contains(width);
+        let weights = [
+            ("loss.reconstruction", loss.reconstruction),
+            ("loss.network", loss.network),
+            ("loss.similarity", loss.similarity),
+            ("train.weight_decay", train.weight_decay),
+            ("train.noise", train.noise),
+        ];
+        let weights =
+            weights.map(|(key, value)| (value.is_finite() && value >= 0.0, format!("{key} must be 0 or more")));
+        let rules = [
+            (model.hidden.iter().all(is_width), format!("each of model.hidden must be from 1 to {WIDEST_LAYER}")),
+            (model.hidden.len() <= MOST_LAYERS, format!("model.hidden can have at most {MOST_LAYERS} layers")),
+            (is_width(&model.latent), format!("model.latent must be from 1 to {WIDEST_LAYER}")),
+            ((1..=MOST_STEPS).contains(&train.steps), format!("train.steps must be from 1 to {MOST_STEPS}")),
+            (
+                (1..=LARGEST_BATCH).contains(&train.batch_size),
+                format!("train.batch_size must be from 1 to {LARGEST_BATCH}"),
+            ),
+            (
+                train.learning_rate.is_finite() && train.learning_rate > 0.0,
+                "train.learning_rate must be above 0".into(),
+            ),
+            ((0.0..1.0).contains(&train.view_dropout), "train.view_dropout must be from 0 to below 1".into()),
+        ];
+        rules.into_iter().chain(weights).filter(|(holds, _)| !holds).map(|(_, problem)| problem).collect()
+    }
+}

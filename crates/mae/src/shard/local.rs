@@ -1,0 +1,31 @@
+//! Every view in this process, with one replica each.
+
+use tch::{Device, Tensor};
+
+use crate::{Peers, Place, Reply, Request, Result, Shard, Shards, ViewSource};
+
+pub struct LocalShards(Vec<Shard>);
+
+struct NoPeers;
+
+impl LocalShards {
+    pub fn new(sources: impl IntoIterator<Item = ViewSource>, device: Device) -> Self {
+        Self(sources.into_iter().map(|source| Shard::new(source, Place { replica: 0, replicas: 1 }, device)).collect())
+    }
+}
+
+impl Shards for LocalShards {
+    fn replicas(&self) -> usize {
+        1
+    }
+
+    fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>> {
+        self.0.iter_mut().zip(requests).map(|(shard, request)| shard.answer(request, &mut NoPeers)).collect()
+    }
+}
+
+impl Peers for NoPeers {
+    fn sum(&mut self, _: &mut Tensor) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! The part of the model that sees all views: fusion, the head, and the patient similarity.
+
+mod fusion;
+mod head;
+mod similarity;
+
+use polyome_cohort::seed::Seed;
+use polyome_torch::Compute;
+use tch::Tensor;
+
+use crate::{FitSettings, Fusion};
+pub use fusion::Mixture;
+pub use head::{Head, probabilities};
+
+pub struct Shared {
+    pub head: Option<Head>,
+    fusion: Fusion,
+    similarity_weight: f64,
+    compute: Compute,
+}
+
+/// What the shared terms need to know of a batch's samples.
+pub struct Batch {
+    /// For each view, which samples have it.
+    pub present: Vec<Vec<bool>>,
+    /// The views that the head sees, if view dropout hides some.
+    pub shown: Option<Vec<Vec<bool>>>,
+    pub classes: Vec<Option<usize>>,
+}
+
+impl Shared {
+    pub fn new(settings: &FitSettings, views: usize, classes: Option<usize>, seed: Seed, compute: Compute) -> Self {
+        let (fusion, similarity_weight) = (settings.model.fusion, settings.loss.similarity);
+        let inputs = fusion.width(views, settings.model.latent);
+        let head = classes.map(|classes| Head::new(inputs, classes, seed.named("head"), compute));
+        Self { head, fusion, similarity_weight, compute }
+    }
+
+    /// `embeddings` is views x samples x latent, with zeros where a sample lacks a view. Returns the weighted
+    /// terms' gradient to it, and three values: the task term, the similarity term and the mean similarity.
+    pub fn backward(&mut self, embeddings: &Tensor, batch: &Batch) -> (Tensor, Tensor) {
+        let mixture = Mixture::new(self.fusion, &batch.present, &self.compute);
+        let mut gradient = embeddings.zeros_like();
+        let mut values = [(); 3].map(|()| self.compute.zeros(&[]));
+        if self.similarity_weight > 0.0 {
+            let presence = batch.present.iter().flatten().any(|present| !present).then_some(&mixture.presence);
+            let term = similarity::evaluate(embeddings, &mixture.fuse(embeddings), presence, self.similarity_weight);
+            gradient = term.to_views;
+            mixture.pull_back(&term.to_fused, &mut gradient);
+            (values[1], values[2]) = (term.value, term.mean);
+        }
+        if let Some(head) = &mut self.head {
+            let shown = batch.shown.as_ref().map_or(mixture, |shown| Mixture::new(self.fusion, shown, &self.compute));
+            let (task, to_fused) = head.backward(&shown.fuse(embeddings), &batch.classes);
+            shown.pull_back(&to_fused, &mut gradient);
+            values[0] = task;
+        }
+        (gradient, Tensor::stack(&values, 0))
+    }
+}

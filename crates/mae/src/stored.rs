@@ -1,0 +1,82 @@
+//! Tensors on disk: a folder with a safetensors file and a manifest that holds its checksum.
+//!
+//! The manifest is written last and appears atomically, so a folder without one was never complete.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
+
+use polyome_cohort::seed::Seed;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Error, Result, Tensors};
+
+pub const MANIFEST: &str = "manifest.json";
+const TENSORS: &str = "weights.safetensors";
+
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub name: &'static str,
+    pub version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    format: String,
+    format_version: u32,
+    /// XXH3 of the tensors' file, then of `content` as compact JSON with sorted keys.
+    checksum: String,
+    content: Value,
+}
+
+fn checksum(tensors: &[u8], content: &Value) -> String {
+    format!("{:016x}", Seed(0).mixed(tensors).named(&content.to_string()).0)
+}
+
+/// Writes a file so that a crash leaves either all of it or what was there before.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let partial = path.with_extension("partial");
+    let write = || -> io::Result<()> {
+        let mut file = File::create(&partial)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&partial, path)?;
+        path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&partial))).map_err(Error::storage(path))
+}
+
+impl Format {
+    pub fn save(self, folder: &Path, content: &impl Serialize, tensors: &Tensors) -> Result<()> {
+        let content = serde_json::to_value(content).map_err(Error::storage(folder))?;
+        let bytes = tensors.to_safetensors();
+        let checksum = checksum(&bytes, &content);
+        let manifest = Manifest { format: self.name.into(), format_version: self.version, checksum, content };
+        fs::create_dir_all(folder).map_err(Error::storage(folder))?;
+        write_atomically(&folder.join(TENSORS), &bytes)?;
+        write_atomically(&folder.join(MANIFEST), &serde_json::to_vec_pretty(&manifest).map_err(Error::storage(folder))?)
+    }
+
+    /// Damage is an [`Error::Storage`]; another format or a later version is an [`Error::Input`].
+    pub fn load<T: DeserializeOwned>(self, folder: &Path) -> Result<(T, Tensors)> {
+        let read = |name| fs::read(folder.join(name)).map_err(Error::storage(&folder.join(name)));
+        let manifest: Manifest =
+            serde_json::from_slice(&read(MANIFEST)?).map_err(Error::storage(&folder.join(MANIFEST)))?;
+        if manifest.format != self.name || manifest.format_version != self.version {
+            let found = format!("{} is a {} of format {}", folder.display(), manifest.format, manifest.format_version);
+            return Err(Error::Input(format!(
+                "{found}, and this program reads a {} of format {}. Upgrade Polyome",
+                self.name, self.version
+            )));
+        }
+        let bytes = read(TENSORS)?;
+        if checksum(&bytes, &manifest.content) != manifest.checksum {
+            return Err(Error::storage(folder)("it is damaged: the checksum does not match"));
+        }
+        let content = serde_json::from_value(manifest.content).map_err(Error::storage(&folder.join(MANIFEST)))?;
+        Ok((content, Tensors::from_safetensors(&bytes, &folder.join(TENSORS))?))
+    }
+}
