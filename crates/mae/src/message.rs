@@ -34,6 +34,7 @@ pub enum Request {
     Align(Align),
     /// Fit the preprocessing and make a model, new or from a saved state. Answered by [`Reply::Done`].
     Begin {
+        fit: String,
         plan: ViewPlan,
         training: Vec<u32>,
         /// A row `r` for each of `training`. Features are weighted by the lengths of the rows of `M' r`.

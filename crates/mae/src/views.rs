@@ -124,6 +124,7 @@ impl<'a> Views<'a> {
     /// `setup` gives a view's plan and its saved state, if it has one.
     pub(crate) fn begin(
         &mut self,
+        fit: &str,
         training: &[u32],
         contrasts: Option<&Tensor>,
         setup: impl Fn(usize, &str) -> (ViewPlan, Option<Tensors>),
@@ -131,7 +132,7 @@ impl<'a> Views<'a> {
         let request = |share: Share| {
             let (plan, state) = setup(share.view, &self.summaries[share.view].name);
             let contrasts = contrasts.map(|contrasts| share.select(contrasts, Tensor::from_slice));
-            Request::Begin { plan, training: share.samples, contrasts, state }
+            Request::Begin { fit: fit.into(), plan, training: share.samples, contrasts, state }
         };
         let requests = self.deal(training).shares.into_iter().map(request).collect();
         ask(self.shards, requests, |reply| matches!(reply, Reply::Done).then_some(())).map(drop)

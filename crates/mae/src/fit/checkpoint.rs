@@ -31,6 +31,8 @@ pub struct Checkpoints {
     identity: Identity,
     /// In steps, or 0 to go by the clock.
     every: u64,
+    /// Whether to discard the checkpoints of a different run, rather than refuse it.
+    replace: bool,
     next_due: Cell<Instant>,
 }
 
@@ -41,8 +43,8 @@ struct Content<T> {
 }
 
 impl Checkpoints {
-    pub fn new(folder: PathBuf, identity: Identity, every: u64) -> Self {
-        Self { folder, identity, every, next_due: Cell::new(Instant::now() + LEAST_INTERVAL) }
+    pub fn new(folder: PathBuf, identity: Identity, every: u64, replace: bool) -> Self {
+        Self { folder, identity, every, replace, next_due: Cell::new(Instant::now() + LEAST_INTERVAL) }
     }
 
     pub(super) fn is_due(&self, step: u64) -> bool {
@@ -60,7 +62,8 @@ impl Checkpoints {
         let content = Content { identity: self.identity.clone(), progress };
         timed("checkpoint", || FORMAT.save(&folder, &content, &state()?))?;
         // Anything later is damaged, or the run would have resumed from it.
-        let (older, later): (Vec<_>, Vec<_>) = self.newest_first(fit).into_iter().partition(|other| *other <= folder);
+        let (older, later): (Vec<_>, Vec<_>) =
+            subfolders(&self.folder.join(fit)).into_iter().partition(|other| *other <= folder);
         let (complete, partial): (Vec<_>, Vec<_>) = older.into_iter().partition(|other| other.join(MANIFEST).exists());
         for stale in complete.iter().skip(KEPT).chain(&partial).chain(&later) {
             fs::remove_dir_all(stale).map_err(Error::storage(stale))?;
@@ -71,10 +74,13 @@ impl Checkpoints {
 
     /// The newest checkpoint of the fit that is whole.
     pub fn newest<T: DeserializeOwned>(&self, fit: &str) -> Result<Option<(T, Tensors)>> {
-        for folder in self.newest_first(fit).iter().filter(|folder| folder.join(MANIFEST).exists()) {
+        for folder in subfolders(&self.folder.join(fit)).iter().filter(|folder| folder.join(MANIFEST).exists()) {
             match FORMAT.load::<Content<T>>(folder) {
                 Ok((content, state)) => {
-                    return self.check(&content.identity, folder).map(|()| Some((content.progress, state)));
+                    return match differences(&content.identity, &self.identity) {
+                        None => Ok(Some((content.progress, state))),
+                        Some(changes) => self.discard(fit, &changes).map(|()| None),
+                    };
                 }
                 Err(error @ Error::Storage { .. }) => tracing::warn!("skipping a checkpoint: {error}"),
                 Err(error) => return Err(error),
@@ -83,17 +89,25 @@ impl Checkpoints {
         Ok(None)
     }
 
-    fn newest_first(&self, fit: &str) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.folder.join(fit)).into_iter().flatten().flatten();
-        entries.map(|entry| entry.path()).filter(|path| path.is_dir()).sorted().rev().collect()
+    fn discard(&self, fit: &str, changes: &str) -> Result<()> {
+        if self.replace {
+            return fs::remove_dir_all(self.folder.join(fit)).map_err(Error::storage(&self.folder));
+        }
+        let cure = "Undo that to continue it, choose another --out, or start over with --force";
+        Err(Error::Input(format!("{} is from a different run: {changes}. {cure}", self.folder.display())))
     }
 
-    fn check(&self, saved: &Identity, folder: &Path) -> Result<()> {
-        differences(saved, &self.identity).map_or(Ok(()), |changes| {
-            let cure = "Undo that to continue it, choose another --out, or start over with --force";
-            Err(Error::Input(format!("{} is from a different run: {changes}. {cure}", folder.display())))
-        })
+    /// A value that changes whenever a checkpoint is completed in `folder`.
+    pub fn marker(folder: &Path) -> Vec<PathBuf> {
+        let steps = subfolders(folder).into_iter().flat_map(|fit| subfolders(&fit));
+        steps.filter(|step| step.join(MANIFEST).exists()).collect()
     }
+}
+
+/// In descending order of name.
+fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|path| path.is_dir()).sorted().rev().collect()
 }
 
 /// What differs between two identities, in words.

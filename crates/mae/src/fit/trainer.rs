@@ -51,7 +51,7 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
             noise: train.noise,
             weight_decay: train.weight_decay,
         };
-        views.begin(fit.training, contrasts.as_ref(), |view, name| {
+        views.begin(fit.name, fit.training, contrasts.as_ref(), |view, name| {
             (plan(name), state.map(|state| state.part(&view_prefix(view))))
         })?;
 

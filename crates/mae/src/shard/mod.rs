@@ -40,7 +40,7 @@ impl Shard {
         Ok(match request {
             Request::Describe => Reply::Axes(self.source.describe()?),
             Request::Align(align) => Reply::Aligned(self.source.align(align)?),
-            Request::Begin { plan, training, contrasts, state } => {
+            Request::Begin { plan, training, contrasts, state, .. } => {
                 // The last fit's data goes first, so that the device never holds both.
                 self.fit = None;
                 let fit = self.fit.insert(begin(&self.source, self.device, plan, training, contrasts, peers)?);

@@ -1,0 +1,132 @@
+//! The training loop's requests and replies as packets.
+
+use polyome_cohort::{Axes, SamplesIn, seed::Seed};
+use polyome_mae::{Align, Aligned, Error, Reply, Request, Result, Tensors, ViewPlan};
+use polyome_torch::Precision;
+
+use crate::{
+    packet::{Packet, Stamp, only, take_only},
+    proto::{self, Empty, message::Body},
+};
+
+const CONTRASTS: &str = "contrasts";
+const STATE: &str = "state";
+
+/// Also advances `stamp` to the request's fit and step.
+pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
+    let mut tensors = Tensors::default();
+    let body = match request {
+        Request::Describe => Body::Describe(Empty {}),
+        Request::Align(Align { samples, samples_in, features }) => {
+            let (samples_in_columns, features) = (samples_in == SamplesIn::Columns, features.unwrap_or_default());
+            Body::Align(proto::Align { samples, samples_in_columns, features })
+        }
+        Request::Begin { fit, plan, training, contrasts, state } => {
+            (stamp.fit, stamp.step) = (fit, 0);
+            tensors.0.extend(contrasts.map(|contrasts| (CONTRASTS.into(), contrasts)));
+            tensors.nest(STATE, state.unwrap_or_default());
+            Body::Begin(pack_plan(plan, training))
+        }
+        Request::Embed { step, samples, observed_cells } => {
+            stamp.step = step;
+            Body::Embed(proto::Embed { samples, observed_cells })
+        }
+        Request::Step { gradient, learning_rate } => {
+            tensors = only(gradient);
+            Body::Update(proto::Step { learning_rate })
+        }
+        Request::Evaluate { samples, weights } => {
+            tensors = weights;
+            Body::Evaluate(proto::Samples { samples })
+        }
+        Request::Snapshot => Body::Snapshot(Empty {}),
+        Request::Export => Body::Export(Empty {}),
+    };
+    Packet::new(stamp, body, tensors)
+}
+
+pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result<Request> {
+    Ok(match body {
+        Body::Describe(_) => Request::Describe,
+        Body::Align(proto::Align { samples, samples_in_columns, features }) => {
+            let samples_in = if samples_in_columns { SamplesIn::Columns } else { SamplesIn::Rows };
+            Request::Align(Align { samples, samples_in, features: Some(features).filter(|names| !names.is_empty()) })
+        }
+        Body::Begin(begin) => {
+            let (contrasts, state) =
+                (tensors.0.remove(CONTRASTS), Some(tensors.part(STATE)).filter(|state| !state.0.is_empty()));
+            let (plan, training) = unpack_plan(begin);
+            Request::Begin { fit: stamp.fit, plan, training, contrasts, state }
+        }
+        Body::Embed(proto::Embed { samples, observed_cells }) => {
+            Request::Embed { step: stamp.step, samples, observed_cells }
+        }
+        Body::Update(proto::Step { learning_rate }) => Request::Step { gradient: take_only(tensors)?, learning_rate },
+        Body::Evaluate(proto::Samples { samples }) => Request::Evaluate { samples, weights: tensors },
+        Body::Snapshot(_) => Request::Snapshot,
+        Body::Export(_) => Request::Export,
+        _ => return Err(Error::unexpected("a message that is not a request")),
+    })
+}
+
+fn pack_plan(plan: ViewPlan, training: Vec<u32>) -> proto::Begin {
+    let ViewPlan { seed: Seed(seed), precision, widths, reconstruction, network, noise, weight_decay } = plan;
+    let precision = match precision {
+        Precision::F32 => proto::Precision::F32,
+        Precision::F64 => proto::Precision::F64,
+        Precision::Bf16 => proto::Precision::Bf16,
+    };
+    proto::Begin { training, seed, precision: precision.into(), widths, reconstruction, network, noise, weight_decay }
+}
+
+fn unpack_plan(begin: proto::Begin) -> (ViewPlan, Vec<u32>) {
+    let precision = match begin.precision() {
+        proto::Precision::F32 => Precision::F32,
+        proto::Precision::F64 => Precision::F64,
+        proto::Precision::Bf16 => Precision::Bf16,
+    };
+    let proto::Begin { training, seed, widths, reconstruction, network, noise, weight_decay, .. } = begin;
+    (ViewPlan { seed: Seed(seed), precision, widths, reconstruction, network, noise, weight_decay }, training)
+}
+
+/// Moves the fields of `Aligned` between its two types.
+macro_rules! convert_aligned {
+    ($from:expr, $to:path) => {{
+        let from = $from;
+        $to {
+            features: from.features,
+            found_features: from.found_features,
+            repeated_features: from.repeated_features,
+            samples: from.samples,
+            observed_cells: from.observed_cells,
+            network_edges: from.network_edges,
+            linked_features: from.linked_features,
+            digest: from.digest,
+        }
+    }};
+}
+
+pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
+    match reply {
+        Reply::Done => Packet::bare(stamp, Body::Done(Empty {})),
+        Reply::Axes(Axes { path, corner, rows, columns }) => {
+            Packet::bare(stamp, Body::Axes(proto::Axes { path: path.display().to_string(), corner, rows, columns }))
+        }
+        Reply::Aligned(aligned) => Packet::bare(stamp, Body::Aligned(convert_aligned!(aligned, proto::Aligned))),
+        Reply::Tensor(tensor) => Packet::new(stamp, Body::Tensor(Empty {}), only(tensor)),
+        Reply::Tensors(tensors) => Packet::new(stamp, Body::Named(Empty {}), tensors),
+    }
+}
+
+pub fn unpack_reply(Packet { body, tensors, .. }: Packet) -> Result<Reply> {
+    Ok(match body {
+        Body::Done(_) => Reply::Done,
+        Body::Axes(proto::Axes { path, corner, rows, columns }) => {
+            Reply::Axes(Axes { path: path.into(), corner, rows, columns })
+        }
+        Body::Aligned(aligned) => Reply::Aligned(convert_aligned!(aligned, Aligned)),
+        Body::Tensor(_) => Reply::Tensor(take_only(tensors)?),
+        Body::Named(_) => Reply::Tensors(tensors),
+        _ => return Err(Error::unexpected("a message that is not a reply")),
+    })
+}
