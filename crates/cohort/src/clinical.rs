@@ -34,19 +34,19 @@ impl Clinical {
         Ok(Self { path: path.into(), samples, header: table.header, rows })
     }
 
-    pub fn has_column(&self, name: &str) -> bool {
-        self.find(name).is_ok()
+    pub fn has_sample(&self, id: &str) -> bool {
+        self.rows.contains_key(id)
     }
 
     /// The column's value for each of `samples`; `None` if it is missing or the sample has no row.
-    pub(crate) fn column(&self, name: &str, samples: &[String]) -> Result<Vec<Option<&str>>> {
+    pub fn column(&self, name: &str, samples: &[String]) -> Result<Vec<Option<&str>>> {
         let index = self.find(name)?;
         let value = |sample| self.rows.get(sample).map(|row| row.text(index, &self.path)).transpose();
         samples.iter().map(|sample| Ok(value(sample)?.filter(|text| !is_missing(text)))).collect()
     }
 
     /// The column with exactly this name, or else with this name in another letter case.
-    fn find(&self, name: &str) -> Result<usize> {
+    pub fn find(&self, name: &str) -> Result<usize> {
         let mut found = self.header.iter().positions(|column| column == name).collect_vec();
         if found.is_empty() {
             found.extend(self.header.iter().positions(|column| column.to_lowercase() == name.to_lowercase()));

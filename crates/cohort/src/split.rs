@@ -38,6 +38,7 @@ impl Split {
             "train" | "training" => Some(Self::Train),
             "validation" | "valid" | "val" => Some(Self::Validation),
             "test" | "testing" => Some(Self::Test),
+            "unassigned" => Some(Self::Unassigned),
             _ => None,
         }
     }

@@ -65,6 +65,14 @@ impl Simulation {
         fs::write(folder.join("study.toml"), study)
     }
 
+    /// The names of all that [`Self::write`] may write.
+    pub fn entries(&self) -> Vec<String> {
+        let views = numbered("view", self.features.len())
+            .into_iter()
+            .flat_map(|name| [format!("{name}.tsv"), format!("{name}_network.tsv")]);
+        ["study.toml", "clinical.tsv", "truth"].map(String::from).into_iter().chain(views).collect()
+    }
+
     fn has_view(&self, sample: usize, view: usize) -> bool {
         let mut generator = Seed(self.seed).named("presence").numbered(sample as u64).generator();
         let lacks = self.features.iter().map(|_| generator.random_bool(self.missing_views)).collect_vec();

@@ -1,0 +1,35 @@
+//! `demo`: `simulate`, then `train --replicas 1`.
+
+use polyome_cohort::simulate::Simulation;
+use polyome_mae::{Error, Result};
+
+use super::{simulate, train};
+use crate::{
+    arguments::{Demo, Destination, Study, Train},
+    console,
+};
+
+pub fn run(Demo { out, force, overrides }: Demo) -> Result<()> {
+    let temporary = || tempfile::Builder::new().prefix("polyome-demo-").tempdir().map(tempfile::TempDir::keep);
+    let folder = out.map_or_else(temporary, Ok).map_err(Error::storage(&std::env::temp_dir()))?;
+    let (cohort, run) = (folder.join("cohort"), folder.join("run"));
+    let simulation = Simulation {
+        seed: 0,
+        samples: 600,
+        features: vec![1000, 500, 100],
+        network_density: None,
+        missing_views: 0.1,
+        missing_cells: 0.01,
+        noise: 2.0,
+    };
+    simulate::write(&simulation, &Destination { out: cohort.clone(), force })?;
+    tracing::info!("simulated {} patients in {}", simulation.samples, cohort.display());
+
+    let study = Study { file: Some(cohort.join("study.toml")), overrides, ..Study::default() };
+    train::run(&Train { study, destination: Destination { out: run, force }, replicas: Some(1) })?;
+    console::show("\nTo train on your own files:");
+    console::show(
+        "  polyome train --view mrna=mrna.tsv --view mirna=mirna.csv --clinical clinical.tsv --target COLUMN --out run",
+    );
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! One module for each command.
+
+mod cluster;
+mod demo;
+mod predict;
+mod simulate;
+mod train;
+
+use polyome_cluster::Credentials;
+use polyome_mae::Result;
+
+use crate::{arguments::Command, console};
+pub use cluster::{coordinate, work};
+
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Demo(arguments) => demo::run(arguments),
+        Command::Simulate(arguments) => simulate::run(&arguments),
+        Command::Train(arguments) => train::run(&arguments),
+        Command::Predict(arguments) => predict::run(arguments),
+        Command::Coordinator(arguments) => cluster::coordinator(&arguments),
+        Command::Worker(arguments) => cluster::worker(arguments),
+        Command::Credentials { out } => {
+            Credentials::generate().write(&out)?;
+            console::show(format!(
+                "Credentials are in {}. Give them to one run's processes, and to nobody else.",
+                out.display()
+            ));
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! `predict`: a saved model on new files.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use polyome_cohort::{Axes, ClassTarget, Clinical, Layout, SamplesIn, Split, examples};
+use polyome_mae::{Error, LocalShards, Model, Result, Views};
+use serde_json::json;
+use tracing::{info, warn};
+
+use super::train::MODEL;
+use crate::{
+    arguments::{Predict, Study},
+    output::{EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, inert},
+    settings::Settings,
+    study::{log_views, read_clinical},
+};
+
+/// With less than this share of a view's features, a prediction is mostly made of training means.
+const SOUND_COVERAGE: f64 = 0.8;
+
+pub fn run(Predict { run, view, clinical, overrides, destination }: Predict) -> Result<()> {
+    let settings = Settings::resolve_study(&Study { view, clinical, overrides, ..Study::default() })?;
+    if !run.join(MODEL).is_dir() {
+        return Err(Error::Input(format!(
+            "{} has no model. Give the --out folder of a finished `polyome train`",
+            run.display()
+        )));
+    }
+    if destination.out.join(MODEL).exists() {
+        return Err(Error::Input(format!("{} holds a trained run. Choose another --out", destination.out.display())));
+    }
+    let (model, clinical) = (Model::load(&run.join(MODEL))?, read_clinical(&settings)?);
+    let features: Vec<_> = settings.views.keys().map(|name| model_features(&model, name)).try_collect()?;
+    let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS], String::new())?;
+    let device = settings.start_process(0, false)?;
+
+    let mut shards = LocalShards::new(settings.sources(), device.device);
+    let axes = Views::describe(&mut shards, features.len())?;
+    let sides = axes
+        .iter()
+        .zip(&features)
+        .zip(settings.views.values())
+        .map(|((axes, features), view)| orient(axes, features, view.samples));
+    let layout = Layout::oriented(&axes, sides.try_collect()?)?;
+    let named = settings.views.keys().cloned().zip(features.iter().map(|features| Some(features.to_vec())));
+    let mut views = Views::align(&mut shards, named.collect(), layout)?;
+    log_coverage(&views, &model);
+
+    let labels = clinical.as_ref().zip(model.schema.target.as_ref());
+    let labels = labels
+        .map(|(clinical, target)| ClassTarget::read_labels(clinical, &target.name, &views.samples))
+        .transpose()?;
+    let splits = splits(&run, &views.samples, labels.is_some())?;
+    let results = Results::new(model, &mut views, &splits, labels.as_deref())?;
+    output.publish(|folder| results.write(folder, &settings, json!({"device": device.name(), "run": run})))?;
+    results.show(&output.folder);
+    output.close()
+}
+
+fn model_features<'a>(model: &'a Model, name: &str) -> Result<&'a [String]> {
+    let views = &model.schema.views;
+    let unknown =
+        || format!("the model has no view {name}. Its views are {}", views.iter().map(|view| &view.name).join(", "));
+    views.iter().find(|view| view.name == name).map(|view| &view.features[..]).ok_or_else(|| Error::Input(unknown()))
+}
+
+fn orient(axes: &Axes, features: &[String], stated: Option<SamplesIn>) -> Result<SamplesIn> {
+    stated.or_else(|| axes.orient_by_features(features)).ok_or_else(|| {
+        let found = format!("its rows are {} and its columns {}", examples(&axes.rows), examples(&axes.columns));
+        Error::Input(format!(
+            "{}: the model's features ({}) are on neither axis, or on both: {found}",
+            axes.path.display(),
+            examples(features)
+        ))
+    })
+}
+
+fn log_coverage(views: &Views, model: &Model) {
+    log_views(views);
+    for view in &views.summaries {
+        let coverage = f64::from(view.aligned.found_features) / view.aligned.features.len() as f64;
+        if coverage < SOUND_COVERAGE {
+            warn!(
+                "view {} has only {:.0}% of the model's features; the rest count as average",
+                view.name,
+                coverage * 100.0
+            );
+        }
+    }
+    for view in model.schema.views.iter().filter(|known| views.summaries.iter().all(|view| view.name != known.name)) {
+        info!("view {} is not given, so every sample lacks it", view.name);
+    }
+}
+
+/// A sample keeps the split that it had in the run, so that training rows are not scored. New ones are tests.
+fn splits(run: &Path, samples: &[String], is_needed: bool) -> Result<Vec<Split>> {
+    if !is_needed && !run.join(PREDICTIONS).exists() {
+        return Ok(vec![Split::Unassigned; samples.len()]);
+    }
+    let written = samples.iter().map(|id| inert(id).into_owned()).collect_vec();
+    let earlier = Clinical::read(&run.join(PREDICTIONS))?;
+    let splits = Split::read(&earlier, "split", &written)?.into_iter().zip(&written);
+    Ok(splits.map(|(split, id)| if earlier.has_sample(id) { split } else { Split::Test }).collect())
+}

@@ -1,0 +1,130 @@
+//! What the user sees: log lines and progress on stderr, results on stdout.
+
+use std::{
+    fmt,
+    io::{self, Write},
+    panic,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use polyome_cluster::{set_ready, shutdown};
+use polyome_mae::{Error, Fit, Monitor, StepRecord};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::{
+    filter::Targets,
+    fmt::{FmtContext, FormatEvent, FormatFields, format::Writer},
+    prelude::*,
+    registry::LookupSpan,
+};
+
+/// Between progress lines, where stderr is not a terminal.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// A `quiet` process shows only warnings, because another one speaks for the run.
+pub fn start(quiet: bool) {
+    let ours = Targets::new().with_target("polyome", if quiet { Level::WARN } else { Level::INFO });
+    let lines = tracing_subscriber::fmt::layer().event_format(PlainLines).with_writer(|| AboveBars);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+
+    let default_hook = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        // tch panics when libtorch cannot allocate, which is no bug of ours.
+        let message = panic.to_string();
+        if message.contains("out of memory") || message.contains("can't allocate memory") {
+            crate::fail(&Error::Input(
+                "out of memory. Lower train.batch_size or the layers' widths, or add replicas".into(),
+            ));
+        }
+        default_hook(panic);
+        crate::exit(101)
+    }));
+}
+
+pub fn report(error: &Error) {
+    let _ = BARS.clear();
+    let _ = writeln!(io::stderr(), "error: {error}");
+}
+
+/// Prints results. A closed pipe is the reader's choice, not an error.
+pub fn show(text: impl fmt::Display) {
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+struct PlainLines;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, F: for<'a> FormatFields<'a> + 'static> FormatEvent<S, F> for PlainLines {
+    fn format_event(&self, context: &FmtContext<S, F>, mut writer: Writer, event: &Event) -> fmt::Result {
+        if *event.metadata().level() == Level::WARN {
+            writer.write_str("warning: ")?;
+        }
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
+}
+
+struct AboveBars;
+
+impl Write for AboveBars {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let _ = BARS.suspend(|| io::stderr().write_all(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Shows a fit's progress, and passes signals on to it.
+pub struct Progress {
+    bar: ProgressBar,
+    logged: Instant,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { bar: ProgressBar::hidden(), logged: Instant::now() }
+    }
+}
+
+impl Monitor for Progress {
+    fn begin(&mut self, fit: &Fit, steps_done: u64) {
+        shutdown::hold(true);
+        set_ready(true);
+        if steps_done > 0 {
+            tracing::info!("continuing from the checkpoint of step {steps_done}");
+        }
+        let style = ProgressStyle::with_template("training {wide_bar} {pos}/{len}  {msg}  {eta} left");
+        let bar =
+            ProgressBar::new(fit.settings.train.steps).with_position(steps_done).with_finish(ProgressFinish::AndClear);
+        self.bar = BARS.add(bar.with_style(style.expect("the template is valid")));
+        self.bar.reset_eta();
+    }
+
+    fn step(&mut self, record: &StepRecord) {
+        self.bar.set_position(record.step);
+        self.bar.set_message(format!("loss {:.4}", record.loss));
+        let steps = self.bar.length().unwrap_or_default();
+        if record.step == steps {
+            self.bar.finish_and_clear();
+        }
+        if BARS.is_hidden() && self.logged.elapsed() >= LOG_INTERVAL {
+            tracing::info!("step {} of {steps}: loss {:.4}", record.step, record.loss);
+            self.logged = Instant::now();
+        }
+    }
+
+    fn is_interrupted(&self) -> bool {
+        shutdown::is_requested()
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        set_ready(false);
+    }
+}

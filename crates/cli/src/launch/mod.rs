@@ -1,0 +1,114 @@
+//! `train --replicas`: starts a coordinator and its workers on this machine, replaces those that are lost, and
+//! leaves none behind.
+
+mod role;
+
+use std::{
+    io,
+    net::{Ipv4Addr, TcpListener},
+    os::unix::process::ExitStatusExt,
+    process::{Child, ExitStatus},
+    thread::sleep,
+    time::Duration,
+};
+
+use polyome_cluster::{Credentials, Retries, shutdown};
+use polyome_mae::{Checkpoints, Error, Result};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+
+use crate::{arguments::Destination, output, settings::Settings};
+pub use role::Role;
+
+const POLL: Duration = Duration::from_millis(20);
+
+struct Process {
+    role: Role,
+    child: Child,
+    /// Counted in polls, so that time spent suspended together with this process does not count.
+    frozen_for: Duration,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub fn supervise(mut settings: Settings, destination: &Destination, replicas: usize) -> Result<()> {
+    let workers = settings.views.len() * replicas;
+    settings.threads = settings.threads_each(workers);
+    tracing::info!("starting a coordinator and {workers} workers, {replicas} for each view");
+    let run = || {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let (parent, coordinator, credentials) = (std::process::id(), listener.local_addr()?, Credentials::generate());
+        let role =
+            Role { rank: None, parent, settings, destination: destination.clone(), replicas, coordinator, credentials };
+        let mut roles = vec![role; workers + 1];
+        for (rank, role) in roles[1..].iter_mut().enumerate() {
+            role.rank = Some(rank);
+            role.settings.admin.listen.clear();
+        }
+        watch(roles, &listener)
+    };
+    match run().map_err(|error| Error::Lost(error.to_string()))? {
+        0 => Ok(()),
+        // The coordinator has said why.
+        code => crate::exit(code),
+    }
+}
+
+/// Returns the exit code of the coordinator, which is the first of `roles`.
+fn watch(roles: Vec<Role>, listener: &TcpListener) -> io::Result<u8> {
+    let mut retries = Retries::new(roles[0].settings.cluster.restarts);
+    let mut processes = roles.into_iter().map(|role| Process::start(role, listener)).collect::<io::Result<Vec<_>>>()?;
+    shutdown::hold(true);
+    while !shutdown::is_requested() {
+        sleep(POLL);
+        for process in &mut processes {
+            let Some(status) = process.poll()? else { continue };
+            let is_preempted = status.code().is_some_and(|code| code > 128);
+            match (process.role.is_worker(), status.code()) {
+                _ if shutdown::is_requested() => continue,
+                (false, Some(code)) if !is_preempted => return Ok(code as u8),
+                (true, Some(code)) if code == 0 || code == i32::from(crate::MISTAKE) => continue,
+                _ => {}
+            }
+            let name = process.role.name();
+            if !is_preempted && !retries.allow(Checkpoints::marker(&output::fits(&process.role.destination.out))) {
+                let limit = "That is more failures in a row than cluster.restarts allows";
+                return Err(io::Error::other(format!("{name} ended with {status}{}. {limit}", likely_cause(status))));
+            }
+            tracing::warn!("{name} ended with {status}; starting it again");
+            *process = Process::start(process.role.clone(), listener)?;
+        }
+    }
+    let coordinator = &mut processes[0].child;
+    if coordinator.try_wait()?.is_none() {
+        kill_process(Pid::from_child(coordinator), Signal::TERM)?;
+    }
+    Ok(if coordinator.wait()?.success() { 0 } else { shutdown::exit_code() })
+}
+
+fn likely_cause(status: ExitStatus) -> &'static str {
+    if status.signal() == Some(Signal::KILL.as_raw()) { ", perhaps for lack of memory" } else { "" }
+}
+
+impl Process {
+    fn start(role: Role, listener: &TcpListener) -> io::Result<Self> {
+        Ok(Self { child: role.start(listener)?, role, frozen_for: Duration::ZERO })
+    }
+
+    /// The exit status, if it has ended. One that stays stopped for the timeout is killed.
+    fn poll(&mut self) -> io::Result<Option<ExitStatus>> {
+        let (id, options) = (
+            WaitId::Pid(Pid::from_child(&self.child)),
+            WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
+        );
+        self.frozen_for = if let Ok(Some(_)) = waitid(id, options) { self.frozen_for + POLL } else { Duration::ZERO };
+        if self.frozen_for >= self.role.settings.cluster.timeout() {
+            self.child.kill()?;
+        }
+        self.child.try_wait()
+    }
+}

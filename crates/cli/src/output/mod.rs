@@ -1,0 +1,132 @@
+//! An output folder. Results are made in a staging folder and moved into place only when all are complete,
+//! so a run that fails, even with `--force`, leaves the earlier ones as they were.
+
+mod results;
+mod table;
+
+use std::{
+    fs::{self, File, TryLockError},
+    io,
+    path::{Path, PathBuf},
+};
+
+use itertools::Itertools;
+use polyome_mae::{Error, Result, write_atomically};
+
+use crate::arguments::Destination;
+pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY};
+pub use table::{TableWriter, inert};
+
+/// Holds all that belongs to an unfinished run.
+const CHECKPOINTS: &str = "checkpoints";
+const FITS: &str = "fits";
+const STAGING: &str = "results";
+/// In `CHECKPOINTS`: the staged results are complete, and only have to be moved. It holds their settings.
+const STAGED: &str = "staged";
+const LOCK: &str = ".lock";
+
+pub struct Output {
+    pub folder: PathBuf,
+    pub force: bool,
+    /// A process with the same settings made all the results, and was lost before it could say so.
+    pub is_complete: bool,
+    /// The entries that the command may write.
+    names: Vec<String>,
+    settings: String,
+    _lock: File,
+}
+
+/// Where a run's fits keep their checkpoints.
+pub fn fits(folder: &Path) -> PathBuf {
+    checkpoints(folder).join(FITS)
+}
+
+fn checkpoints(folder: &Path) -> PathBuf {
+    folder.join(CHECKPOINTS)
+}
+
+impl Output {
+    /// Takes the folder for a command that writes `names`, with `settings` as text.
+    pub fn open(
+        Destination { out: folder, force }: &Destination,
+        names: &[impl ToString],
+        settings: String,
+    ) -> Result<Self> {
+        let unusable = |error: io::Error| Error::Input(format!("--out {} cannot be used: {error}", folder.display()));
+        fs::create_dir_all(folder).map_err(unusable)?;
+        let lock = File::options().create(true).append(true).open(folder.join(LOCK)).map_err(unusable)?;
+        // Some cluster file systems have no locks, and are used without.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::Lost(format!("another run is writing to {}", folder.display())));
+        }
+        let names = names.iter().map(ToString::to_string).collect();
+        let mut output =
+            Self { folder: folder.clone(), force: *force, is_complete: false, names, settings, _lock: lock };
+        if let Ok(staged_settings) = fs::read_to_string(checkpoints(folder).join(STAGED)) {
+            output.move_results().map_err(Error::storage(folder))?;
+            output.is_complete = staged_settings == output.settings;
+            if output.is_complete {
+                return Ok(output);
+            }
+            output.close()?;
+        }
+        match output.names.iter().find(|name| !force && folder.join(name).exists()) {
+            Some(name) => Err(Error::Input(format!(
+                "{} already holds {name}. Choose another --out, or replace it with --force",
+                folder.display()
+            ))),
+            None => Ok(output),
+        }
+    }
+
+    /// Has `write` fill an empty folder, and then makes its entries the results.
+    pub fn publish<T>(&self, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let staging = checkpoints(&self.folder).join(STAGING);
+        remove(&staging).and_then(|()| fs::create_dir_all(&staging)).map_err(Error::storage(&staging))?;
+        let written = write(&staging).inspect_err(|_| drop(remove(&staging)))?;
+        write_atomically(&checkpoints(&self.folder).join(STAGED), self.settings.as_bytes())?;
+        let stale = self.names.iter().filter(|name| !staging.join(name).exists());
+        stale
+            .map(|name| remove(&self.folder.join(name)))
+            .collect::<io::Result<()>>()
+            .map_err(Error::storage(&self.folder))?;
+        self.move_results().map_err(Error::storage(&self.folder))?;
+        Ok(written)
+    }
+
+    /// Removes what only an unfinished run needs, and nothing that is not ours.
+    pub fn close(&self) -> Result<()> {
+        let unfinished = checkpoints(&self.folder);
+        let ours = [FITS, STAGING, STAGED].map(|name| unfinished.join(name));
+        ours.iter().try_for_each(|path| remove(path)).map_err(Error::storage(&unfinished))?;
+        let _ = fs::remove_dir(unfinished);
+        Ok(())
+    }
+
+    /// The summary goes last, so a folder that has one is complete.
+    fn move_results(&self) -> io::Result<()> {
+        let staging = checkpoints(&self.folder).join(STAGING);
+        let entries = fs::read_dir(&staging).into_iter().flatten().map_ok(|entry| entry.file_name());
+        let names =
+            entries.collect::<io::Result<Vec<_>>>()?.into_iter().sorted_by_key(|name| name == SUMMARY).collect_vec();
+        for name in names.iter().rev() {
+            remove(&self.folder.join(name))?;
+        }
+        names.iter().try_for_each(|name| fs::rename(staging.join(name), self.folder.join(name)))?;
+        File::open(&self.folder)?.sync_all()
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(self.folder.join(LOCK));
+    }
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}

@@ -1,0 +1,177 @@
+//! The layers of settings: defaults, the study file, `POLYOME_*` variables, flags, and `--set`.
+
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    io::Read,
+    path::{self, Path},
+};
+
+use config::{Config, ConfigError, File, FileFormat};
+use itertools::Itertools;
+use polyome_cohort::nearest;
+use polyome_mae::{Error, Result};
+use toml::{Table, Value};
+
+use super::Settings;
+use crate::arguments::Study;
+
+const VARIABLE_PREFIX: &str = "POLYOME_";
+/// Keys without a default.
+const OPTIONAL: [&str; 6] =
+    ["clinical", "target", "split", "views.NAME.file", "views.NAME.network", "views.NAME.samples"];
+const PATHS: [&str; 3] = ["clinical", "views.NAME.file", "views.NAME.network"];
+
+type Key = Vec<String>;
+
+struct Entry<'a> {
+    origin: String,
+    /// What a relative path is relative to.
+    folder: &'a Path,
+    key: Key,
+    value: Value,
+}
+
+/// The settings from every sound entry, and what is wrong with the others.
+pub fn resolve(study: &Study) -> Result<(Settings, Vec<String>)> {
+    let defaults = entries(&Settings::default()).into_iter().map(|(key, value)| (key.join("."), value));
+    let known: BTreeMap<_, _> = defaults.chain(OPTIONAL.map(|key| (key.into(), Value::from("")))).collect();
+    let mut problems = Vec::new();
+    for (flag, named) in [("view", &study.view), ("network", &study.network)] {
+        problems.extend(
+            named.iter().map(|(name, _)| name).duplicates().map(|name| format!("--{flag} {name} is given twice")),
+        );
+    }
+    let mut config = Config::try_from(&Settings::default()).expect("the defaults are plain data");
+    for entry in given(study, &known)? {
+        match entry.laid_over(&config, &known) {
+            Ok(layered) => config = layered,
+            Err(problem) => problems.push(format!("{}: {problem}", entry.origin)),
+        }
+    }
+    let mut settings: Settings = config.try_deserialize().expect("each layer was tried");
+    // An empty text unsets what a weaker layer gave.
+    for column in [&mut settings.target, &mut settings.split] {
+        column.take_if(|column| column.is_empty());
+    }
+    for path in settings.views.values_mut().map(|view| &mut view.network).chain([&mut settings.clinical]) {
+        path.take_if(|path| path.as_os_str().is_empty());
+    }
+    Ok((settings, problems))
+}
+
+/// Each value of `settings`, with its key.
+pub fn entries(settings: &Settings) -> Vec<(Key, Value)> {
+    leaves(Vec::new(), Value::try_from(settings).expect("settings came from TOML"))
+}
+
+fn leaves(key: Key, value: Value) -> Vec<(Key, Value)> {
+    let Value::Table(table) = value else { return vec![(key, value)] };
+    table.into_iter().flat_map(|(name, value)| leaves([&key[..], &[name]].concat(), value)).collect()
+}
+
+/// From the weakest layer to the strongest.
+fn given<'a>(study: &'a Study, known: &BTreeMap<String, Value>) -> Result<Vec<Entry<'a>>> {
+    let mut given = Vec::new();
+    if let Some(path) = &study.file {
+        let (origin, folder) = (path.display().to_string(), path.parent().unwrap_or(path));
+        given.extend(leaves(Vec::new(), read(path)?).into_iter().map(|(key, value)| Entry {
+            origin: origin.clone(),
+            folder,
+            key,
+            value,
+        }));
+    }
+    let mut add = |origin: &str, key: Key, text: &str| {
+        given.push(Entry { origin: origin.into(), folder: Path::new(""), key, value: text.into() })
+    };
+    let parts = |key: &str| key.split('.').map(String::from).collect();
+    for (name, value) in env::vars_os().sorted() {
+        let name = name.to_string_lossy();
+        let Some(written) = name.strip_prefix(VARIABLE_PREFIX).map(str::to_lowercase) else { continue };
+        let key = known.keys().find(|key| key.replace('.', "_") == written).cloned();
+        add(&name, parts(&key.unwrap_or_else(|| written.replace("__", "."))), &value.to_string_lossy());
+    }
+    for (flag, field, named) in [("--view", "file", &study.view), ("--network", "network", &study.network)] {
+        named.iter().for_each(|(name, file)| add(flag, vec!["views".into(), name.clone(), field.into()], file));
+    }
+    for (key, value) in [("clinical", &study.clinical), ("target", &study.target), ("split", &study.split)] {
+        value.iter().for_each(|value| add(&format!("--{key}"), parts(key), value));
+    }
+    study.overrides.set.iter().for_each(|(key, value)| add("--set", parts(key), value));
+    Ok(given)
+}
+
+fn read(path: &Path) -> Result<Value> {
+    let refuse = |problem: String| Error::Input(format!("{}: {}", path.display(), problem.trim_end()));
+    let mut text = String::new();
+    let file = fs::File::open(path).map(encoding_rs_io::DecodeReaderBytes::new);
+    file.and_then(|file| file.take(1 << 20).read_to_string(&mut text))
+        .map_err(|error| refuse(format!("{error}. Give a study's TOML file")))?;
+    let table = text.parse::<Table>().map_err(|error| {
+        let line = error.span().map_or(1, |span| text[..span.start].split('\n').count());
+        refuse(format!("line {line} is not TOML: {}", error.message()))
+    });
+    table.map(Value::Table)
+}
+
+impl Entry<'_> {
+    fn laid_over(&self, config: &Config, known: &BTreeMap<String, Value>) -> std::result::Result<Config, String> {
+        let name = self.key.join(".");
+        let pattern = match &self.key[..] {
+            [views, _, field] if views == "views" => format!("views.NAME.{field}"),
+            _ => name.clone(),
+        };
+        let Some(default) = known.get(&pattern) else {
+            let nearest = nearest(&pattern, known.keys().map(String::as_str)).unwrap_or_default();
+            return Err(format!("there is no setting {name}. The nearest is {nearest}"));
+        };
+        let value = match (&self.value, default) {
+            (Value::String(text), _) if PATHS.contains(&pattern.as_str()) && !text.is_empty() => {
+                path::absolute(self.folder.join(text))
+                    .map_err(|error| error.to_string())?
+                    .to_string_lossy()
+                    .as_ref()
+                    .into()
+            }
+            (value, _) => {
+                typed(value, default).map_err(|expected| format!("{name} is {value}, and must be {expected}"))?
+            }
+        };
+        let nested =
+            self.key.iter().rev().fold(value, |value, part| Value::Table(Table::from_iter([(part.clone(), value)])));
+        let layer = File::from_str(&toml::to_string(&nested).map_err(|error| error.to_string())?, FileFormat::Toml);
+        let layered = Config::builder().add_source(config.clone()).add_source(layer).build();
+        let tried = layered.and_then(|layered| layered.clone().try_deserialize::<Settings>().map(|_| layered));
+        tried.map_err(|error| format!("{name} cannot be {}: {}", self.value, choices(&pattern, &error)))
+    }
+}
+
+/// `value` in the type of the key's default, or else what that type is. Flags and variables give only text.
+fn typed(value: &Value, default: &Value) -> std::result::Result<Value, &'static str> {
+    let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+    let whole = |text: &str| text.trim().parse::<i64>().ok().filter(|number| *number >= 0).map(Value::from);
+    match default {
+        Value::Integer(_) => whole(&text).ok_or("a whole number, 0 or more"),
+        Value::Float(_) => text.trim().parse::<f64>().map(Value::from).map_err(|_| "a number"),
+        Value::Boolean(_) => text.to_lowercase().parse::<bool>().map(Value::from).map_err(|_| "true or false"),
+        Value::Array(_) => {
+            let items = text.trim_matches(['[', ']']).split(',').filter(|item| !item.trim().is_empty());
+            items
+                .map(whole)
+                .collect::<Option<_>>()
+                .map(Value::Array)
+                .ok_or("a list of whole numbers, such as [128, 64]")
+        }
+        _ => Some(Value::from(text)).filter(|_| !value.is_array()).ok_or("one value"),
+    }
+}
+
+fn choices(pattern: &str, error: &ConfigError) -> String {
+    match pattern {
+        "precision" => "expected f64, f32 or bf16".into(),
+        "model.fusion" => "expected sum or concat".into(),
+        "views.NAME.samples" => "expected rows or columns".into(),
+        _ => error.to_string().replace(&format!(" for key `{pattern}`"), ""),
+    }
+}
