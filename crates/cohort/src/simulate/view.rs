@@ -7,7 +7,7 @@ use std::{
 };
 
 use itertools::Itertools;
-use rand::RngExt;
+use rand::{RngExt, seq::SliceRandom};
 use rand_distr::{Geometric, StandardNormal};
 
 use super::{INDIVIDUAL_RANK, JOINT_RANK, Simulation, normal_rows, numbered, write_numbers};
@@ -24,8 +24,8 @@ pub struct SimulatedView {
     seed: Seed,
     individual: Vec<Vec<f64>>,
     loadings: Vec<Vec<f64>>,
-    /// Feature `j` is in module `j % modules`.
-    modules: usize,
+    /// Each module's features, which are scattered over the view as a pathway's genes are over the alphabet.
+    modules: Vec<Vec<usize>>,
     /// That two features of one module are linked.
     link_chance: f64,
 }
@@ -40,8 +40,12 @@ impl SimulatedView {
         let mut generator = seed.generator();
         let centres = normal_rows(&mut generator, modules, RANK);
         let mut loadings = normal_rows(&mut generator, features, RANK);
-        for (loading, centre) in loadings.iter_mut().zip(centres.iter().cycle()) {
-            for (own, shared) in loading.iter_mut().zip(centre) {
+        let mut shuffled = (0..features).collect_vec();
+        shuffled.shuffle(&mut generator);
+        let modules =
+            (0..modules).map(|module| shuffled[module..].iter().step_by(modules).copied().collect_vec()).collect_vec();
+        for (&feature, centre) in shuffled.iter().zip(centres.iter().cycle()) {
+            for (own, shared) in loadings[feature].iter_mut().zip(centre) {
                 *own = (MODULE_SHARE.sqrt() * shared + (1.0 - MODULE_SHARE).sqrt() * *own) / (RANK as f64).sqrt();
             }
         }
@@ -78,10 +82,10 @@ impl SimulatedView {
         let mut generator = self.seed.named("network").generator();
         let gaps = Geometric::new(self.link_chance).map_err(io::Error::other)?;
         let mut edges = Vec::new();
-        for (index, from) in self.features.iter().enumerate() {
-            let mut later = self.features[index..].iter().step_by(self.modules).dropping(1);
-            while let Some(to) = later.nth(generator.sample(gaps).min(self.features.len() as u64) as usize) {
-                edges.push((from, to, generator.random_range(0.4..1.0)));
+        for members in self.modules.iter().flat_map(|module| (0..module.len()).map(|first| &module[first..])) {
+            let (from, mut later) = (&self.features[members[0]], members[1..].iter());
+            while let Some(&to) = later.nth(generator.sample(gaps).min(self.features.len() as u64) as usize) {
+                edges.push((from, &self.features[to], generator.random_range(0.4..1.0)));
             }
         }
         if edges.is_empty() {
