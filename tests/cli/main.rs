@@ -1,1 +1,12 @@
+//! The `polyome` binary, used as people and schedulers use it.
 
+mod cohorts;
+mod deployment;
+mod faults;
+mod handshake;
+mod kubernetes;
+mod launch;
+mod mistakes;
+mod monitoring;
+mod support;
+mod training;

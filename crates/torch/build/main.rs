@@ -39,10 +39,11 @@ fn build() -> Result<()> {
     for library in ["torch_cpu", "c10", "stdc++"] {
         println!("cargo::rustc-link-lib={library}");
     }
-    // RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can name another libtorch.
+    // RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can name another libtorch. Its first folder is where
+    // deploy/archive puts libtorch.
     // The exported symbol is explained in src/startup.rs.
     let argument = format!(
-        "-Wl,--enable-new-dtags,-rpath,{},--export-dynamic-symbol=mkl_serv_intel_cpu_true",
+        "-Wl,--enable-new-dtags,-rpath,$ORIGIN/../libtorch/torch/lib:{},--export-dynamic-symbol=mkl_serv_intel_cpu_true",
         libraries.display()
     );
     println!("cargo::rustc-link-arg={argument}");

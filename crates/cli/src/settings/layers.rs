@@ -150,7 +150,12 @@ impl Entry<'_> {
 /// `value` in the type of the key's default, or else what that type is. Flags and variables give only text.
 fn typed(value: &Value, default: &Value) -> std::result::Result<Value, &'static str> {
     let text = value.as_str().map_or_else(|| value.to_string(), String::from);
-    let whole = |text: &str| text.trim().parse::<i64>().ok().filter(|number| *number >= 0).map(Value::from);
+    // Helm writes 300 as 300.0, and people write 1e4.
+    let as_float = |text: &str| text.parse::<f64>().ok().filter(|number| number.fract() == 0.0 && *number < 9e15);
+    let whole = |text: &str| {
+        let number = text.trim().parse::<i64>().ok().or_else(|| Some(as_float(text.trim())? as i64));
+        number.filter(|number| *number >= 0).map(Value::from)
+    };
     match default {
         Value::Integer(_) => whole(&text).ok_or("a whole number, 0 or more"),
         Value::Float(_) => text.trim().parse::<f64>().map(Value::from).map_err(|_| "a number"),

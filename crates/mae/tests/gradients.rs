@@ -1,0 +1,198 @@
+//! The written-out step against the objective as defined, through autograd, on shapes that take each fast path.
+
+use polyome_cohort::{Network, seed::Seed};
+use polyome_mae::{Batch, FitSettings, Fusion, Shared, ViewData, ViewModel, ViewPlan};
+use polyome_torch::{Compute, Precision, to_vec};
+use rand::RngExt;
+use tch::{Device, Kind, Reduction, Tensor};
+
+const WEIGHTS: [f64; 3] = [0.7, 1.3, 0.4];
+const CLASSES: usize = 3;
+
+#[derive(Clone)]
+struct Case {
+    samples: i64,
+    /// Each view's features, share of missing cells and network density.
+    views: Vec<(i64, f64, f64)>,
+    widths: Vec<u32>,
+    fusion: Fusion,
+    noise: f64,
+}
+
+struct ViewProblem {
+    /// With NaN for missing cells, and whole rows of them.
+    matrix: Tensor,
+    graph: Tensor,
+    feature_weights: Tensor,
+    held: Vec<i64>,
+    model: ViewModel,
+}
+
+struct Problem {
+    views: Vec<ViewProblem>,
+    shared: Shared,
+    batch: Batch,
+    case: Case,
+}
+
+fn uniform(seed: Seed, rows: i64, columns: i64) -> Tensor {
+    Tensor::from_slice(&seed.generator().random_iter::<f64>().take((rows * columns) as usize).collect::<Vec<_>>())
+        .view([rows, columns])
+}
+
+impl Problem {
+    fn new(case: Case) -> Self {
+        let compute = Compute::new(Device::Cpu, Precision::F64);
+        let view = |(index, &(features, missing, density)): (usize, &(i64, f64, f64))| {
+            let seed = Seed(index as u64);
+            let lacks = uniform(seed.named("rows"), case.samples, 1).lt(0.2 * index as f64);
+            let gaps = uniform(seed.named("cells"), case.samples, features).lt(missing).logical_or(&lacks);
+            let matrix = (uniform(seed, case.samples, features) - 0.5).masked_fill(&gaps, f64::NAN);
+            let held = Vec::<i64>::try_from(gaps.all_dim(1, false).logical_not().nonzero().view(-1)).unwrap();
+            let upper = (density - uniform(seed.named("graph"), features, features)).relu().triu(1);
+            let cells = to_vec(&upper)
+                .into_iter()
+                .zip(0..)
+                .map(|(weight, cell)| ((cell / features) as u32, (cell % features) as u32, weight));
+            let laplacian = Network::new(features as usize, cells.collect()).laplacian();
+            let data = ViewData::new(held.len(), features as usize, compute, |row, to| {
+                to.extend(to_vec(&matrix.get(held[row])))
+            });
+            let (widths, [reconstruction, network, _], noise) = (case.widths.clone(), WEIGHTS, case.noise);
+            let plan =
+                ViewPlan { seed, precision: Precision::F64, widths, reconstruction, network, noise, weight_decay: 0.0 };
+            let feature_weights = uniform(seed.named("weights"), features, 1);
+            let model = ViewModel::new(plan, data, Some(feature_weights.copy()), Some(&laplacian));
+            ViewProblem { matrix, graph: &upper + upper.tr(), feature_weights, held, model }
+        };
+        let views: Vec<_> = case.views.iter().enumerate().map(view).collect();
+        let present =
+            views.iter().map(|view| (0..case.samples).map(|sample| view.held.contains(&sample)).collect()).collect();
+        let classes =
+            (0..case.samples as usize).map(|sample| Some(sample % 4).filter(|&class| class < CLASSES)).collect();
+        let mut settings = FitSettings::default();
+        (settings.model.latent, settings.model.fusion) = (*case.widths.last().unwrap() as usize, case.fusion);
+        settings.loss.similarity = WEIGHTS[2];
+        let shared = Shared::new(&settings, views.len(), Some(CLASSES), Seed(9), compute);
+        Self { views, shared, batch: Batch { present, shown: None, classes }, case }
+    }
+
+    /// Our step, which sets the gradients and returns the loss.
+    fn step(&mut self) -> f64 {
+        let shape = [self.views.len() as i64, self.case.samples, (*self.case.widths.last().unwrap()).into()];
+        let embeddings = Tensor::zeros(shape, tch::kind::DOUBLE_CPU);
+        let embed = |(view, mut embedding): (&mut ViewProblem, Tensor)| {
+            let (rows, keys): (Vec<_>, Vec<_>) = (0..view.held.len()).map(|row| (row, row as u64)).unzip();
+            let pass = view.model.embed(1, &rows, &keys, view.matrix.isfinite().sum(None).int64_value(&[]) as u64);
+            let _ = embedding.index_copy_(0, &Tensor::from_slice(&view.held), pass.embedding());
+            pass
+        };
+        let passes: Vec<_> = self.views.iter_mut().zip(embeddings.unbind(0)).map(embed).collect();
+        let (gradient, terms) = self.shared.backward(&embeddings, &self.batch);
+        let mut loss = terms.double_value(&[0]) + WEIGHTS[2] * terms.double_value(&[1]);
+        for ((view, pass), gradient) in self.views.iter_mut().zip(passes).zip(gradient.unbind(0)) {
+            let terms = view.model.backward(pass, &gradient.index_select(0, &Tensor::from_slice(&view.held)));
+            loss += WEIGHTS[0] * terms.double_value(&[0]) + WEIGHTS[1] * terms.double_value(&[1]);
+        }
+        loss
+    }
+
+    /// Each view's blocks, then the head's: the values and our gradients.
+    fn blocks(&self) -> Vec<(&Tensor, &Tensor)> {
+        let all = self
+            .views
+            .iter()
+            .map(|view| &view.model.parameters)
+            .chain(self.shared.head.iter().map(|head| &head.parameters));
+        all.flat_map(|parameters| parameters.values.iter().zip(&parameters.gradients)).collect()
+    }
+
+    /// The objective as docs/method.md defines it.
+    fn defined_loss(&self, blocks: &[Tensor]) -> Tensor {
+        let unit = |rows: &Tensor| rows * (rows.square().sum_dim_intlist(1, true, None) + 1e-12).rsqrt();
+        let roughness = |rows: &Tensor, graph: &Tensor| {
+            let laplacian = graph.sum_dim_intlist(1, false, None).diag(0) - graph;
+            (unit(rows) * laplacian.mm(&unit(rows))).sum(None) / rows.size()[0]
+        };
+        let (first, mut loss, mut embeddings, mut has) =
+            (self.case.widths[0].into(), Tensor::from(0.0), vec![], vec![]);
+        for (view, blocks) in self.views.iter().zip(blocks.chunks(2 * self.case.widths.len())) {
+            let (weight, decoder) =
+                (blocks[0].narrow(1, 0, first) * &view.feature_weights, blocks[0].slice(1, first, None, 1));
+            let (observed, filled) = (view.matrix.isfinite(), view.matrix.nan_to_num(0.0, None, None));
+            let embedding = blocks[2..]
+                .chunks(2)
+                .fold(filled.mm(&weight) + &blocks[1], |input, layer| input.relu().mm(&layer[0]) + &layer[1]);
+            loss =
+                loss + (embedding.mm(&decoder.tr()) - filled).masked_select(&observed).square().mean(None) * WEIGHTS[0];
+            loss = loss + roughness(&decoder, &(&view.graph / view.graph.norm())) * WEIGHTS[1];
+            has.push(observed.any_dim(1, true).to_kind(Kind::Double));
+            embeddings.push(embedding * &has[has.len() - 1]);
+        }
+        let sum = |tensors: Vec<Tensor>| Tensor::stack(&tensors, 0).sum_dim_intlist(0, false, None);
+        let fused = match self.case.fusion {
+            Fusion::Sum => {
+                Tensor::stack(&embeddings, 0).sum_dim_intlist(0, false, None)
+                    / Tensor::stack(&has, 0).mean_dim(0, false, None)
+            }
+            Fusion::Concat => Tensor::cat(&embeddings, 1),
+        };
+        let pairs = || has.iter().map(|has| has.mm(&has.tr()));
+        let cosines = embeddings.iter().chain([&fused]).map(|rows| unit(rows).mm(&unit(rows).tr()).abs());
+        let patients = sum(cosines.collect()) / (sum(pairs().collect()) + 1.0);
+        for (embedding, pairs) in embeddings.iter().zip(pairs()) {
+            loss = loss + roughness(embedding, &(&patients / patients.norm() * pairs)) * WEIGHTS[2];
+        }
+        let labels: Vec<_> = self.batch.classes.iter().map(|class| class.map_or(-1, |class| class as i64)).collect();
+        let logits = fused.mm(&blocks[blocks.len() - 2]) + &blocks[blocks.len() - 1];
+        loss + logits.cross_entropy_loss::<Tensor>(&Tensor::from_slice(&labels), None, Reduction::Mean, -1, 0.0)
+    }
+}
+
+fn small() -> Case {
+    Case {
+        samples: 30,
+        views: vec![(12, 0.0, 0.6), (9, 0.3, 0.9)],
+        widths: vec![6, 3],
+        fusion: Fusion::Sum,
+        noise: 0.0,
+    }
+}
+
+#[test]
+fn the_step_matches_the_definition() {
+    let cases = [
+        ("dense networks and a mask of missing cells", small()),
+        ("one view, no hidden layer", Case { views: vec![(12, 0.0, 0.6)], widths: vec![4], ..small() }),
+        ("three hidden layers, concatenated", Case { widths: vec![7, 6, 5, 3], fusion: Fusion::Concat, ..small() }),
+        ("a few missing cells, a sparse network", Case { views: vec![(80, 0.03, 0.05), (40, 0.01, 0.1)], ..small() }),
+        ("strips of similarity", Case { samples: 775, ..small() }),
+        ("strips without missing views", Case { samples: 515, views: vec![(12, 0.0, 0.6)], ..small() }),
+        ("blocks of a network and of a mask", Case { samples: 1000, views: vec![(1100, 0.2, 0.15)], ..small() }),
+    ];
+    for (name, case) in cases {
+        let mut problem = Problem::new(case);
+        let found = problem.step();
+        let leaves: Vec<_> = problem.blocks().iter().map(|(values, _)| values.copy().set_requires_grad(true)).collect();
+        let expected = problem.defined_loss(&leaves);
+        expected.backward();
+        assert!((found - expected.double_value(&[])).abs() < 1e-9, "{name}: the loss is {found}, not {expected}");
+        for (index, ((_, gradient), leaf)) in problem.blocks().into_iter().zip(&leaves).enumerate() {
+            let error = (gradient - leaf.grad()).abs().max().double_value(&[]);
+            assert!(error < 1e-9, "{name}: the gradient of block {index} is off by {error}");
+        }
+    }
+}
+
+#[test]
+fn the_gradient_through_the_noise_matches_finite_differences() {
+    let mut problem = Problem::new(Case { noise: 2.0, ..small() });
+    assert!((problem.step() - Problem::new(small()).step()).abs() > 1e-3, "the noise changes the loss");
+    let (mut values, gradient) = (problem.blocks()[0].0.shallow_clone(), problem.blocks()[0].1.copy());
+    let nudge = (uniform(Seed(5), values.size()[0], values.size()[1]) - 0.5) * 1e-7;
+    values += &nudge;
+    let above = problem.step();
+    values -= &nudge * 2.0;
+    let expected = (above - problem.step()) / 2.0;
+    assert!(((gradient * nudge).sum(None).double_value(&[]) / expected - 1.0).abs() < 1e-6);
+}

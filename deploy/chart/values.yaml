@@ -1,0 +1,62 @@
+# Built from deploy/Containerfile. Required.
+image: ""
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The study and its settings, as in a study file (docs/settings.md). The data volume is at /data.
+study:
+  views: {}
+  #   mrna: {file: /data/mrna.tsv.gz, network: /data/string.tsv}
+  #   mirna: {file: /data/mirna.tsv.gz}
+  # clinical: /data/clinical.tsv
+  # target: subtype
+  # train: {steps: 2000}
+
+# Workers for each view. The Job has views x replicas pods.
+replicas: 1
+# Replace the results of an earlier run of this name.
+force: false
+
+# GPUs for each pod: 1, or 0 to train on CPUs.
+gpus: 1
+resources:
+  requests: {cpu: "2", memory: 4Gi}
+
+# PersistentVolumeClaims. Both are required, and may be the same one.
+data:
+  claim: ""
+results:
+  # Checkpoints and results go to RELEASE/ on it. Only pod 0 writes, but every pod mounts it.
+  claim: ""
+
+# A Secret with ca.crt, tls.crt and tls.key from `polyome credentials`. If empty, the chart makes one.
+credentialsSecret: ""
+
+# Pod failures that the Job survives. Preemption and eviction are not counted.
+backoffLimit: 6
+
+networkPolicy:
+  enabled: true
+  # Who may read the admin port.
+  metricsFrom:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+
+# For the Prometheus Operator.
+podMonitor:
+  enabled: false
+  labels: {}
+
+# A Kueue LocalQueue, which then admits all the pods together.
+queue: ""
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+nodeSelector: {}
+tolerations: []
+affinity: {}
