@@ -8,26 +8,25 @@ use rustix::process::Signal;
 
 use crate::support::{Lab, until};
 
-fn accuracy(lab: &Lab, run: &str) -> f64 {
-    lab.summary(run)["metrics"]["class"]["test"]["accuracy"].as_f64().unwrap()
+fn score(lab: &Lab, run: &str, name: &str) -> f64 {
+    lab.summary(run)["metrics"]["class"]["test"][name].as_f64().unwrap()
 }
 
 #[test]
 fn the_demo_learns() {
     let lab = Lab::empty();
     assert!(lab.run("demo --out demo").contains("accuracy"));
-    assert!(accuracy(&lab, "demo/run") > 0.8);
+    assert!(score(&lab, "demo/run", "accuracy") > 0.8);
     assert_eq!(lab.summary("demo/run")["views"]["view1"]["features"], 1000);
 }
 
 #[test]
 fn every_model_shape_and_precision_learns() {
-    let lab = Lab::new();
-    for setting in ["model.hidden=[]", "model.hidden=16,12,8", "model.fusion=concat", "precision=bf16"] {
-        lab.run(&format!(
-            "train study.toml --set train.steps=400 --set train.noise=2 --set {setting} --force --out run"
-        ));
-        assert!(accuracy(&lab, "run") >= 0.7, "{setting}: {}", accuracy(&lab, "run"));
+    let lab = Lab::empty();
+    lab.run("simulate --samples 300 --features 300,200 --missing-cells 0.1 --noise 1 --out .");
+    for setting in ["model.hidden=[]", "model.hidden=96,64,48", "model.fusion=concat", "precision=bf16"] {
+        lab.run(&format!("train study.toml --set threads=1 --set {setting} --force --out run"));
+        assert!(score(&lab, "run", "auc") > 0.9, "{setting}: {}", score(&lab, "run", "auc"));
     }
 }
 

@@ -99,8 +99,7 @@ impl Monitor for Progress {
             tracing::info!("continuing from the checkpoint of step {steps_done}");
         }
         let style = ProgressStyle::with_template("training {wide_bar} {pos}/{len}  {msg}  {eta} left");
-        let bar =
-            ProgressBar::new(fit.settings.train.steps).with_position(steps_done).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::new(fit.steps()).with_position(steps_done).with_finish(ProgressFinish::AndClear);
         self.bar = BARS.add(bar.with_style(style.expect("the template is valid")));
         self.bar.reset_eta();
     }

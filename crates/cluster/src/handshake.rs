@@ -16,15 +16,9 @@ pub struct Roster {
     pub settings: Identity,
 }
 
-pub(crate) fn hello(rank: usize, settings: &Identity, port: u16) -> Hello {
+pub(crate) fn hello(rank: usize, settings: &Identity, listens_on: String) -> Hello {
     let settings = settings.clone().into_iter().collect();
-    Hello {
-        protocol: PROTOCOL,
-        program_version: PROGRAM_VERSION.into(),
-        rank: rank as u32,
-        settings,
-        port: port.into(),
-    }
+    Hello { protocol: PROTOCOL, program_version: PROGRAM_VERSION.into(), rank: rank as u32, settings, listens_on }
 }
 
 impl Roster {
@@ -60,10 +54,10 @@ fn a_mismatch_is_refused_by_name() {
     let settings = |seed: &str| Identity::from([("seed".into(), seed.into())]);
     let roster = Roster { views: vec!["a".into(), "b".into()], replicas: 2, settings: settings("1") };
     let refusal = |hello| roster.refusal(&hello).unwrap_or_default();
-    let right = hello(3, &settings("1"), 0);
+    let right = hello(3, &settings("1"), String::new());
     assert_eq!(refusal(right.clone()), "");
     assert!(refusal(Hello { protocol: 0, ..right.clone() }).contains("protocol 0"));
     assert!(refusal(Hello { program_version: "0.0.1".into(), ..right }).contains("Polyome 0.0.1"));
-    assert!(refusal(hello(3, &settings("2"), 0)).contains("seed is 2, not 1"));
-    assert!(refusal(hello(4, &settings("1"), 0)).contains("ranks 0 to 3"));
+    assert!(refusal(hello(3, &settings("2"), String::new())).contains("seed is 2, not 1"));
+    assert!(refusal(hello(4, &settings("1"), String::new())).contains("ranks 0 to 3"));
 }

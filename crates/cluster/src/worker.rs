@@ -51,9 +51,11 @@ impl Worker {
     pub fn run(&self, settings: ClusterSettings, credentials: Credentials) -> Result<()> {
         let transport = Transport::new(settings, credentials)?;
         let address = patiently(&settings, || self.listen.map_or_else(|| self.default_address(), Ok))?;
-        let bound = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?.port(), listener)));
-        let (port, listener) = bound.map_err(|error| Error::Input(format!("cannot listen on {address}: {error}")))?;
-        let (hello, arrivals) = (handshake::hello(self.rank, &self.settings, port), transport.listen(listener)?);
+        let bound = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
+        let (address, listener) =
+            bound.map_err(|error| Error::Input(format!("cannot listen on {address}: {error}")))?;
+        let (hello, arrivals) =
+            (handshake::hello(self.rank, &self.settings, address.to_string()), transport.listen(listener)?);
         let mut member = Member { worker: self, transport: &transport, hello, arrivals, shard: None };
         loop {
             let join = || {

@@ -21,17 +21,17 @@ pub struct Clinical {
 
 impl Clinical {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut table = Table::open(path)?;
+        let Table { header, mut records } = Table::open(path)?;
         let (mut samples, mut rows, mut record) = (Vec::new(), HashMap::<_, Record>::new(), Record::default());
-        while table.read(&mut record)? {
-            let id = table.id(&record)?;
+        while records.read(&mut record)? {
+            let Some(id) = header.id(&record)? else { continue };
             if let Some(first) = rows.insert(id.clone(), record.clone()) {
-                let problem = format!("sample {id:?} is also on line {}. Remove or rename one", first.line());
-                return Err(Error::at_line(path, record.line(), problem));
+                let problem = format!("sample {id:?} is also on line {}. Remove or rename one", first.line);
+                return Err(Error::at_line(path, record.line, problem));
             }
             samples.push(id);
         }
-        Ok(Self { path: path.into(), samples, header: table.header, rows })
+        Ok(Self { path: path.into(), samples, header: header.names, rows })
     }
 
     pub fn has_sample(&self, id: &str) -> bool {

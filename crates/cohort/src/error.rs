@@ -1,6 +1,6 @@
 //! What is wrong with a user's input, and where.
 
-use std::{fmt::Display, path::Path};
+use std::{fmt::Display, io, path::Path};
 
 use itertools::Itertools;
 
@@ -14,6 +14,14 @@ pub struct Error(pub String);
 impl Error {
     pub fn in_file(path: &Path, problem: impl Display) -> Self {
         Self(format!("{}: {problem}", path.display()))
+    }
+
+    pub fn unreadable(path: &Path, error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound => Self::in_file(path, "there is no such file. Check the path"),
+            io::ErrorKind::PermissionDenied | io::ErrorKind::IsADirectory => Self::in_file(path, error),
+            _ => Self::in_file(path, format!("it is cut short or damaged ({error}). Download or export it again")),
+        }
     }
 
     pub fn at_line(path: &Path, line: u64, problem: impl Display) -> Self {

@@ -58,7 +58,7 @@ impl Network {
             }
             let (a, b) = (record.text(0, path)?, record.text(1, path)?);
             if a.is_empty() || b.is_empty() {
-                return Err(Error::at_line(path, record.line(), "an edge needs two names"));
+                return Err(Error::at_line(path, record.line, "an edge needs two names"));
             }
             let weight = weight_column.map_or(Ok(1.0), |column| weight(&record, column, path, &mut notation))?;
             edges.extend(find(a).iter().cartesian_product(find(b)).map(|(&a, &b)| (a, b, weight)));
@@ -125,7 +125,7 @@ fn weight_column(records: &mut Records) -> Result<Option<usize>> {
     let Some(first) = records.head.front().filter(|first| first.used_len() > 2).cloned() else {
         return match records.head.iter().find(|record| record.used_len() > 2 && !record.is_comment()) {
             Some(record) => {
-                Err(Error::at_line(&records.path, record.line(), "this has more cells than the first line"))
+                Err(Error::at_line(&records.lines.path, record.line, "this has more cells than the first line"))
             }
             None => Ok(None),
         };
@@ -133,7 +133,8 @@ fn weight_column(records: &mut Records) -> Result<Option<usize>> {
     let named = |name: &&str| first.cells().position(|cell| cell.eq_ignore_ascii_case(name.as_bytes()));
     let column = WEIGHT_COLUMNS.iter().find_map(named).or((first.used_len() == 3).then_some(2));
     let cure = "Keep two columns of names and one of weights, or call that one \"weight\"";
-    let column = column.ok_or_else(|| Error::in_file(&records.path, format!("its weights cannot be found. {cure}")))?;
+    let column =
+        column.ok_or_else(|| Error::in_file(&records.lines.path, format!("its weights cannot be found. {cure}")))?;
     if first.cells().nth(column).is_some_and(|cell| number(cell, &mut Notation::default()).is_none()) {
         records.head.pop_front();
     }
@@ -143,6 +144,6 @@ fn weight_column(records: &mut Records) -> Result<Option<usize>> {
 fn weight(record: &Record, column: usize, path: &Path, notation: &mut Notation) -> Result<f64> {
     let text = record.text(column, path)?;
     number(text.as_bytes(), notation).filter(|weight| *weight >= 0.0).ok_or_else(|| {
-        Error::at_line(path, record.line(), format!("the weight {} must be a number, zero or more", quoted(text)))
+        Error::at_line(path, record.line, format!("the weight {} must be a number, zero or more", quoted(text)))
     })
 }

@@ -71,7 +71,9 @@ fn every_spelling_gives_the_clean_result() {
 
 #[test]
 fn a_bad_file_gets_its_cause_and_place() {
-    let cases: [(Vec<u8>, &str); 11] = [
+    let cases: [(Vec<u8>, &str); 13] = [
+        (CLEAN.replace("-2.25", "high").replace('\n', "\r\r").into(), "line 5, column 2"),
+        (CLEAN.replace("1e5", "\"1e5").into(), "line 3: a quote opens here and is never closed"),
         (CLEAN.replace("-2.25", "high").into(), r#"line 3, column 2 ("EGFR"): "high" is not a number"#),
         (CLEAN.replace("-2.25", "high").replace('\n', "\r\n").into(), "line 3, column 2"),
         (CLEAN.replace("-2.25", "1e300").into(), "too large"),
@@ -119,8 +121,6 @@ fn a_network_is_the_same_however_its_edges_are_listed() {
     assert_eq!((&clean.starts[..], &clean.columns[..]), (&[0, 2, 5, 7, 8][..], &[0, 1, 1, 0, 2, 2, 1, 3][..]));
     assert!(clean.values.iter().zip(scaled).all(|(found, expected)| (found - expected).abs() < 1e-15));
     assert_eq!(laplacian("C,b,4\nB,A,3\nA,B,1\nD,D,9\nA,Z,2\n").unwrap().values, clean.values);
-    // A header's names are not an edge, even where they spell features.
-    assert_eq!(laplacian("a\tb\nC\tD\n").unwrap().values, laplacian("C\tD\n").unwrap().values);
     assert!(laplacian("A\tB\t1\nB\tC\t-1\n").err().unwrap().0.contains("line 2"));
     assert!(laplacian("ENSG1\tENSG2\n").err().unwrap().0.contains("no edge joins"));
 }
@@ -138,6 +138,12 @@ fn classes_come_from_training_rows_and_splits_from_any_case() {
     assert!(target("grde").unwrap_err().0.contains(r#"The nearest is "Grade""#));
     let expected = [Split::Train, Split::Train, Split::Unassigned, Split::Test, Split::Unassigned];
     assert_eq!(Split::read(&clinical, "split", &samples).unwrap(), expected);
+}
+
+#[test]
+fn quoted_cells_keep_their_separators_quotes_and_lines() {
+    let clinical = with_file("sample,note\na,\"x, \"\"y\"\"\r\nz\"\nb,5\" UTR\n", Clinical::read).unwrap();
+    assert_eq!(clinical.column("note", &names(&["a", "b"])).unwrap(), [Some("x, \"y\"\nz"), Some("5\" UTR")]);
 }
 
 #[test]

@@ -8,6 +8,9 @@ const MOST_LAYERS: usize = 32;
 /// The similarity term keeps several matrices of this size squared.
 const LARGEST_BATCH: usize = 16384;
 const MOST_STEPS: u64 = 10_000_000;
+/// The default length of a fit is the longer of these.
+const LEAST_STEPS: u64 = 200;
+const EPOCHS: u64 = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct FitSettings {
@@ -41,6 +44,7 @@ pub struct LossSettings {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TrainSettings {
+    /// Or 0, to go by the size of the cohort.
     pub steps: u64,
     pub batch_size: usize,
     pub learning_rate: f64,
@@ -59,22 +63,28 @@ impl Default for ModelSettings {
 
 impl Default for LossSettings {
     fn default() -> Self {
-        Self { reconstruction: 1.0, network: 1.0, similarity: 0.1 }
+        Self { reconstruction: 3.0, network: 3.0, similarity: 0.01 }
     }
 }
 
 impl Default for TrainSettings {
     fn default() -> Self {
         Self {
-            steps: 300,
+            steps: 0,
             batch_size: 256,
             learning_rate: 0.003,
             weight_decay: 0.01,
-            noise: 3.0,
-            view_dropout: 0.2,
+            noise: 6.0,
+            view_dropout: 0.4,
             feature_weighting: true,
             tune: true,
         }
+    }
+}
+
+impl TrainSettings {
+    pub fn steps_for(&self, training_rows: usize) -> u64 {
+        if self.steps > 0 { self.steps } else { LEAST_STEPS.max(EPOCHS * (training_rows / self.batch_size) as u64) }
     }
 }
 
@@ -96,7 +106,7 @@ impl FitSettings {
             (model.hidden.iter().all(is_width), format!("each of model.hidden must be from 1 to {WIDEST_LAYER}")),
             (model.hidden.len() <= MOST_LAYERS, format!("model.hidden can have at most {MOST_LAYERS} layers")),
             (is_width(&model.latent), format!("model.latent must be from 1 to {WIDEST_LAYER}")),
-            ((1..=MOST_STEPS).contains(&train.steps), format!("train.steps must be from 1 to {MOST_STEPS}")),
+            (train.steps <= MOST_STEPS, format!("train.steps must be at most {MOST_STEPS}")),
             (
                 (1..=LARGEST_BATCH).contains(&train.batch_size),
                 format!("train.batch_size must be from 1 to {LARGEST_BATCH}"),

@@ -119,13 +119,14 @@ impl Problem {
         for (view, blocks) in self.views.iter().zip(blocks.chunks(2 * self.case.widths.len())) {
             let (weight, decoder) =
                 (blocks[0].narrow(1, 0, first) * &view.feature_weights, blocks[0].slice(1, first, None, 1));
+            let gain = (256.0 / weight.size()[0] as f64).sqrt().min(1.0);
             let (observed, filled) = (view.matrix.isfinite(), view.matrix.nan_to_num(0.0, None, None));
             let embedding = blocks[2..]
                 .chunks(2)
-                .fold(filled.mm(&weight) + &blocks[1], |input, layer| input.relu().mm(&layer[0]) + &layer[1]);
+                .fold(filled.mm(&weight) * gain + &blocks[1], |input, layer| input.relu().mm(&layer[0]) + &layer[1]);
             loss =
                 loss + (embedding.mm(&decoder.tr()) - filled).masked_select(&observed).square().mean(None) * WEIGHTS[0];
-            loss = loss + roughness(&decoder, &(&view.graph / view.graph.norm())) * WEIGHTS[1];
+            loss += roughness(&decoder, &(&view.graph / view.graph.norm())) * WEIGHTS[1];
             has.push(observed.any_dim(1, true).to_kind(Kind::Double));
             embeddings.push(embedding * &has[has.len() - 1]);
         }
@@ -141,7 +142,7 @@ impl Problem {
         let cosines = embeddings.iter().chain([&fused]).map(|rows| unit(rows).mm(&unit(rows).tr()).abs());
         let patients = sum(cosines.collect()) / (sum(pairs().collect()) + 1.0);
         for (embedding, pairs) in embeddings.iter().zip(pairs()) {
-            loss = loss + roughness(embedding, &(&patients / patients.norm() * pairs)) * WEIGHTS[2];
+            loss += roughness(embedding, &(&patients / patients.norm() * pairs)) * WEIGHTS[2];
         }
         let labels: Vec<_> = self.batch.classes.iter().map(|class| class.map_or(-1, |class| class as i64)).collect();
         let logits = fused.mm(&blocks[blocks.len() - 2]) + &blocks[blocks.len() - 1];

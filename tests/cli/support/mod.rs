@@ -1,6 +1,7 @@
 //! A folder with a simulated cohort, and ways to run commands in it.
 
 pub mod cluster;
+pub mod kubernetes;
 pub mod link;
 pub mod process;
 

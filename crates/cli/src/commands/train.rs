@@ -114,7 +114,8 @@ impl<'a> Run<'a> {
 
 fn write_history(path: &Path, history: &[StepRecord], fit: &Fit) -> Result<()> {
     let has_similarity = fit.settings.loss.similarity > 0.0;
-    let columns: [(_, _, fn(&StepRecord) -> f64); 7] = [
+    type Column = (&'static str, bool, fn(&StepRecord) -> f64);
+    let columns: [Column; 7] = [
         ("loss", true, |record| record.loss),
         ("task", fit.target.is_some(), |record| record.task),
         ("reconstruction", true, |record| record.reconstruction),

@@ -85,11 +85,8 @@ impl Output {
         remove(&staging).and_then(|()| fs::create_dir_all(&staging)).map_err(Error::storage(&staging))?;
         let written = write(&staging).inspect_err(|_| drop(remove(&staging)))?;
         write_atomically(&checkpoints(&self.folder).join(STAGED), self.settings.as_bytes())?;
-        let stale = self.names.iter().filter(|name| !staging.join(name).exists());
-        stale
-            .map(|name| remove(&self.folder.join(name)))
-            .collect::<io::Result<()>>()
-            .map_err(Error::storage(&self.folder))?;
+        let mut stale = self.names.iter().filter(|name| !staging.join(name).exists());
+        stale.try_for_each(|name| remove(&self.folder.join(name))).map_err(Error::storage(&self.folder))?;
         self.move_results().map_err(Error::storage(&self.folder))?;
         Ok(written)
     }

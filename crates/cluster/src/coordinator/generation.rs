@@ -39,12 +39,13 @@ impl<'a> Generation<'a> {
         let views = self.roster.views.len();
         for (rank, recipient) in arrivals.iter().enumerate() {
             let address = |replica: &Arrival| {
-                let ((theirs, _), (_, ours)) = (replica.link.addresses?, recipient.link.addresses?);
-                // A worker that came over loopback is on this machine, wherever the recipient finds that.
-                Some(
-                    SocketAddr::new(if theirs.is_loopback() { ours } else { theirs }, replica.hello.port as u16)
-                        .to_string(),
-                )
+                let mut address: SocketAddr = replica.hello.listens_on.parse().ok()?;
+                if address.ip().is_unspecified() {
+                    let ((theirs, _), (_, ours)) = (replica.link.addresses?, recipient.link.addresses?);
+                    // A worker that came over loopback is on this machine, wherever the recipient finds that.
+                    address.set_ip(if theirs.is_loopback() { ours } else { theirs });
+                }
+                Some(address.to_string())
             };
             let replicas = arrivals[rank % views..].iter().step_by(views).map(address).collect::<Option<_>>();
             let replicas = replicas.ok_or_else(|| Error::Lost("a worker's address is unknown".into()))?;

@@ -1,6 +1,6 @@
 //! A header, and rows that are as wide as it is.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Notation, Record, Records, number};
 use crate::{Error, Result};
@@ -10,10 +10,15 @@ const SAMPLE_COLUMNS: [&str; 8] =
     ["sample", "sampleid", "samplename", "samples", "patient", "patientid", "subject", "subjectid"];
 
 pub struct Table {
-    pub header: Vec<String>,
+    pub header: Header,
+    pub records: Records,
+}
+
+pub struct Header {
+    pub path: PathBuf,
+    pub names: Vec<String>,
     /// The column that names each row.
     pub id_column: usize,
-    records: Records,
 }
 
 /// How strongly a column's name says that it holds sample ids; 0 is the strongest.
@@ -38,41 +43,36 @@ impl Table {
             if names_samples(&header[0]).is_some() && !records.head.iter().all(is_numbered) {
                 return Err(Error::at_line(
                     path,
-                    record.line(),
+                    record.line,
                     "the header has one name fewer than the rows have cells",
                 ));
             }
             header.insert(0, String::new());
         } else if holds_measurements(&record) && !header[0].is_empty() && names_samples(&header[0]).is_none() {
-            return Err(Error::at_line(path, record.line(), "this holds numbers, not column names. Add a header line"));
+            return Err(Error::at_line(path, record.line, "this holds numbers, not column names. Add a header line"));
         }
         let named = (0..header.len()).filter_map(|index| Some((names_samples(&header[index])?, index))).min();
-        Ok(Self { header, id_column: named.map_or(0, |(_, index)| index), records })
+        let id_column = named.map_or(0, |(_, index)| index);
+        Ok(Self { header: Header { path: path.into(), names: header, id_column }, records })
     }
+}
 
-    /// Reads the next row. Returns false at the end of the file.
-    pub fn read(&mut self, record: &mut Record) -> Result<bool> {
-        let width = self.header.len();
-        while self.records.read(record)? {
-            let fits = record.len() >= width && record.used_len() <= width;
-            if record.is_comment() && (!fits || record.used_len() == 1) {
-                continue;
-            }
-            if fits {
-                return Ok(true);
-            }
-            let problem =
-                format!("this line has {} cells and the header has {width}. Complete or remove it", record.len());
-            return Err(Error::at_line(&self.records.path, record.line(), problem));
+impl Header {
+    /// The id of a split row, or `None` for a blank line or a comment.
+    pub fn id(&self, record: &Record) -> Result<Option<String>> {
+        let (width, used) = (self.names.len(), record.used_len());
+        let fits = record.len() >= width && used <= width;
+        if used == 0 || (record.is_comment() && (!fits || used == 1)) {
+            return Ok(None);
         }
-        Ok(false)
-    }
-
-    pub fn id(&self, record: &Record) -> Result<String> {
-        match record.text(self.id_column, &self.records.path)? {
-            "" => Err(Error::at_line(&self.records.path, record.line(), "this row has no id. Name or remove it")),
-            id => Ok(id.into()),
-        }
+        let problem = match record.text(self.id_column, &self.path)? {
+            _ if !fits => {
+                format!("this line has {} cells and the header has {width}. Complete or remove it", record.len())
+            }
+            "" => "this row has no id. Name or remove it".into(),
+            id => return Ok(Some(id.into())),
+        };
+        Err(Error::at_line(&self.path, record.line, problem))
     }
 }
 

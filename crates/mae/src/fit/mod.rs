@@ -67,6 +67,10 @@ struct Progress {
 }
 
 impl Fit<'_> {
+    pub fn steps(&self) -> u64 {
+        self.settings.train.steps_for(self.training.len())
+    }
+
     pub fn run(
         &self,
         views: &mut Views,
@@ -80,7 +84,7 @@ impl Fit<'_> {
         let history = History::new(self.settings.loss.clone(), state.0.get("history"));
         let mut progress = Progress { history, best, best_weights: state.part("best") };
         drop(state);
-        let (resumed_from_step, steps) = (progress.history.steps(), self.settings.train.steps);
+        let (resumed_from_step, steps) = (progress.history.steps(), self.steps());
         monitor.begin(self, resumed_from_step);
 
         for step in resumed_from_step + 1..=steps {

@@ -67,7 +67,8 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
     /// Returns the values that `History::add` takes.
     pub fn step(&mut self, step: u64) -> Result<Tensor> {
         let FitSettings { model, train, .. } = self.fit.settings;
-        let learning_rate = train.learning_rate * 0.5 * (1.0 + (PI * (step - 1) as f64 / train.steps as f64).cos());
+        let learning_rate =
+            train.learning_rate * 0.5 * (1.0 + (PI * (step - 1) as f64 / self.fit.steps() as f64).cos());
         let samples = self.batches.at(step);
         let (deal, present) = (self.views.deal(&samples), self.views.presence(&samples));
         let classes = samples.iter().map(|&sample| self.classes[sample as usize]).collect();

@@ -122,9 +122,7 @@ fn feature_weights(data: &ViewData, contrasts: &Tensor, peers: &mut dyn Peers) -
     peers.sum(&mut products)?;
     // The small addend makes the weights equal where no feature has any association.
     let squares = products.square().sum_dim_intlist(1, true, None) + 1e-12;
-    let e = |n: &str, d: f64| std::env::var(n).map_or(d, |v| v.parse().unwrap());
-    let squares = squares.pow_tensor_scalar(e("X_POW", 1.0));
-    Ok((&squares / squares.mean(None)).sqrt() * (data.features() as f64 / 256.0).powf(-e("X_P", 0.0)))
+    Ok((&squares / squares.mean(None)).sqrt())
 }
 
 /// Where each of `samples` is in `held`. Both ascend.

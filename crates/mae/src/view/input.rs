@@ -14,9 +14,14 @@ use crate::ViewPlan;
 
 /// A sample's noise is a window on a fixed run of normal numbers, so that a step draws only where it starts.
 const NOISE_WINDOWS: u64 = 1 << 16;
+/// AdamW moves every weight about as far, so a unit's output moves with the number of its inputs. Wider views than
+/// this are turned down, or they would overshoot and drown the narrow ones.
+const FULL_GAIN_FEATURES: f64 = 256.0;
 
 pub struct InputLayer {
     pub width: i64,
+    /// Multiplies the layer's product, noise included.
+    pub gain: f64,
     /// `[W | Y']` as the optimizer has it.
     stored: Tensor,
     /// The same with `W` weighted.
@@ -44,7 +49,17 @@ impl InputLayer {
         });
         let effective = if feature_weights.is_some() { stored.empty_like() } else { stored.shallow_clone() };
         let feature_weights = feature_weights.map(|weights| compute.place(&weights));
-        Self { width, stored: stored.shallow_clone(), effective, feature_weights, noise_windows, noise_seed, compute }
+        let gain = (FULL_GAIN_FEATURES / stored.size()[0] as f64).sqrt().min(1.0);
+        Self {
+            width,
+            gain,
+            stored: stored.shallow_clone(),
+            effective,
+            feature_weights,
+            noise_windows,
+            noise_seed,
+            compute,
+        }
     }
 
     /// `[W | Y']` with `W` weighted, from the current parameters.

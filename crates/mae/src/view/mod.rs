@@ -86,10 +86,11 @@ impl ViewModel {
     pub fn embed(&mut self, step: u64, rows: &[usize], keys: &[u64], observed_cells: u64) -> Pass {
         let rows = self.data.gather(rows);
         let both = self.input.refresh().to_kind(self.compute.product_kind);
-        let (hidden, projected) = split_at(&product(&rows.matrix, &both).to_kind(self.compute.kind), self.input.width);
-        let mut hidden = hidden + &self.parameters.values[1];
+        let (mut hidden, projected) =
+            split_at(&product(&rows.matrix, &both).to_kind(self.compute.kind), self.input.width);
         let noise = self.input.add_noise(&mut hidden, step, keys);
-        let activations = layers::forward(hidden, &self.parameters.values[2..]);
+        let activations =
+            layers::forward(hidden * self.input.gain + &self.parameters.values[1], &self.parameters.values[2..]);
         Pass { rows, projected, noise, activations, observed_cells, own: None }
     }
 
@@ -121,7 +122,8 @@ impl ViewModel {
         let own = pass.own.take().unwrap_or_else(|| self.own_terms(&pass));
         let Parameters { values, gradients, .. } = &mut self.parameters;
         let to_embedding = own.to_embedding + self.compute.place(from_shared);
-        let to_hidden = layers::backward(to_embedding, &pass.activations, &values[2..], &mut gradients[1..]);
+        let to_hidden =
+            layers::backward(to_embedding, &pass.activations, &values[2..], &mut gradients[1..]) * self.input.gain;
 
         let (mut to_weight, _) = split_at(&gradients[0], self.input.width);
         self.input.start_gradient(&mut to_weight, &to_hidden, pass.noise.as_ref());
@@ -135,12 +137,13 @@ impl ViewModel {
         self.parameters.update(step, learning_rate, self.plan.weight_decay);
     }
 
-    /// The weights, with the feature weights folded in.
+    /// The weights, with the feature weights and the gain folded in.
     pub fn export(&mut self) -> Tensors {
         let (weight, decoder) = split_at(self.input.refresh(), self.input.width);
         let mut weights = Tensors::default();
         weights.keep("decoder", &decoder);
-        for (index, block) in [&weight].into_iter().chain(&self.parameters.values[1..]).enumerate() {
+        for (index, block) in [&(weight * self.input.gain)].into_iter().chain(&self.parameters.values[1..]).enumerate()
+        {
             weights.keep(frozen::block_name(index), block);
         }
         weights
