@@ -3,6 +3,7 @@
 mod cohorts;
 mod deployment;
 mod faults;
+mod formats;
 mod handshake;
 mod kubernetes;
 mod launch;

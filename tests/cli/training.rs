@@ -94,9 +94,7 @@ fn the_same_command_gives_the_same_bytes() {
 fn the_order_of_rows_and_columns_and_the_orientation_change_nothing() {
     let lab = Lab::new();
     lab.run("train study.toml --out before");
-    lab.edit("view1.tsv", |rows| {
-        *rows = (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column].clone()).collect()).collect()
-    });
+    lab.transpose("view1.tsv");
     lab.edit("view2.tsv", |rows| rows.iter_mut().for_each(|row| row[1..].reverse()));
     ["view1.tsv", "view2.tsv", "clinical.tsv", "view1_network.tsv"]
         .iter()

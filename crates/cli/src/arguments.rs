@@ -18,6 +18,10 @@ pub enum Command {
     Demo(Demo),
     /// Write a simulated cohort with known truth, and its study.toml
     Simulate(Simulate),
+    /// Show what would be read, matched, transformed and dropped, and the memory that a run needs
+    Check(Check),
+    /// Write a memory-mapped copy of a study, for cohorts that are large or trained often
+    Pack(Pack),
     /// Train a model, and embed and predict every sample
     Train(Train),
     /// Apply a trained model to new samples
@@ -37,13 +41,13 @@ pub enum Command {
 /// A TOML file, flags, or both.
 #[derive(Args, Default)]
 pub struct Study {
-    /// A TOML file of views and settings; paths in it are relative to it
+    /// A TOML file of views and settings, with paths relative to it; or an .h5mu file
     #[arg(value_name = "STUDY")]
     pub file: Option<PathBuf>,
-    /// A table of measurements: TSV or CSV, plain or gzip (repeatable)
+    /// Measurements: delimited text, GCT, Parquet, MatrixMarket, .h5ad or .h5mu (repeatable)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
     pub view: Vec<(String, String)>,
-    /// An edge list over a view's features (repeatable)
+    /// An edge list, STRING links or SIF over a view's features (repeatable)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
     pub network: Vec<(String, String)>,
     /// A table with a row for each sample
@@ -112,6 +116,29 @@ pub struct Simulate {
     pub seed: Option<u64>,
     #[command(flatten)]
     pub overrides: Overrides,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub study: Study,
+    /// Also check these clinical columns as a survival time and its event
+    #[arg(long, value_name = "TIME,EVENT", value_parser = time_and_event)]
+    pub survival: Option<(String, String)>,
+    /// A folder to save the account in
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Replace an earlier account there
+    #[arg(long, requires = "out")]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Pack {
+    #[command(flatten)]
+    pub study: Study,
     #[command(flatten)]
     pub destination: Destination,
 }
@@ -191,6 +218,10 @@ pub struct Worker {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
     parts.filter(|(name, _)| !name.is_empty()).ok_or("expected a name, =, and a value")
+}
+
+fn time_and_event(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once(',').map(|(time, event)| (time.trim().into(), event.trim().into())).ok_or("expected TIME,EVENT")
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -10,7 +10,7 @@ use std::{
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use polyome_cluster::{set_ready, shutdown};
-use polyome_mae::{Error, Fit, Monitor, StepRecord};
+use polyome_mae::{Begun, Error, Fit, Monitor, StepRecord, Views};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::{
     filter::Targets,
@@ -18,6 +18,8 @@ use tracing_subscriber::{
     prelude::*,
     registry::LookupSpan,
 };
+
+use crate::account::Account;
 
 /// Between progress lines, where stderr is not a terminal.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
@@ -32,6 +34,9 @@ pub fn start(quiet: bool) {
 
     let default_hook = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
+        if polyome_cohort::is_reading_guarded() {
+            return;
+        }
         // tch panics when libtorch cannot allocate, which is no bug of ours.
         let message = panic.to_string();
         if message.contains("out of memory") || message.contains("can't allocate memory") {
@@ -83,16 +88,23 @@ impl Write for AboveBars {
 pub struct Progress {
     bar: ProgressBar,
     logged: Instant,
+    /// False after a recovery, when the preprocessing has been shown already.
+    is_first: bool,
 }
 
 impl Progress {
-    pub fn new() -> Self {
-        Self { bar: ProgressBar::hidden(), logged: Instant::now() }
+    pub fn new(is_first: bool) -> Self {
+        Self { bar: ProgressBar::hidden(), logged: Instant::now(), is_first }
     }
 }
 
 impl Monitor for Progress {
-    fn begin(&mut self, fit: &Fit, steps_done: u64) {
+    fn begin(&mut self, fit: &Fit, views: &Views, begun: &[Begun], steps_done: u64) {
+        if self.is_first {
+            let mut account = Account::default();
+            account.preprocessing(&views.summaries, begun);
+            account.log();
+        }
         shutdown::hold(true);
         set_ready(true);
         if steps_done > 0 {

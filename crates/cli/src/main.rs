@@ -1,5 +1,6 @@
 //! The `polyome` binary: settings, progress and output folders around the library crates.
 
+mod account;
 mod arguments;
 mod commands;
 mod console;

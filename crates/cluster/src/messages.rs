@@ -1,7 +1,7 @@
 //! The training loop's requests and replies as packets.
 
-use polyome_cohort::{Axes, SamplesIn, seed::Seed};
-use polyome_mae::{Align, Aligned, Error, Reply, Request, Result, Tensors, ViewPlan};
+use polyome_cohort::{Axes, SamplesIn, Transform, seed::Seed};
+use polyome_mae::{Align, Aligned, Begun, Error, Reply, Request, Result, Tensors, ViewPlan};
 use polyome_torch::Precision;
 
 use crate::{
@@ -17,9 +17,9 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
     let mut tensors = Tensors::default();
     let body = match request {
         Request::Describe => Body::Describe(Empty {}),
-        Request::Align(Align { samples, samples_in, features }) => {
+        Request::Align(Align { samples, samples_in, respelt, features }) => {
             let (samples_in_columns, features) = (samples_in == SamplesIn::Columns, features.unwrap_or_default());
-            Body::Align(proto::Align { samples, samples_in_columns, features })
+            Body::Align(proto::Align { samples, samples_in_columns, respelt, features })
         }
         Request::Begin { fit, plan, training, contrasts, state } => {
             (stamp.fit, stamp.step) = (fit, 0);
@@ -27,9 +27,9 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
             tensors.nest(STATE, state.unwrap_or_default());
             Body::Begin(pack_plan(plan, training))
         }
-        Request::Embed { step, samples, observed_cells } => {
+        Request::Embed { step, samples, upcoming, observed_cells } => {
             stamp.step = step;
-            Body::Embed(proto::Embed { samples, observed_cells })
+            Body::Embed(proto::Embed { samples, upcoming, observed_cells })
         }
         Request::Step { gradient, learning_rate } => {
             tensors = only(gradient);
@@ -48,9 +48,14 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
 pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result<Request> {
     Ok(match body {
         Body::Describe(_) => Request::Describe,
-        Body::Align(proto::Align { samples, samples_in_columns, features }) => {
-            let samples_in = if samples_in_columns { SamplesIn::Columns } else { SamplesIn::Rows };
-            Request::Align(Align { samples, samples_in, features: Some(features).filter(|names| !names.is_empty()) })
+        Body::Align(proto::Align { samples, samples_in_columns, respelt, features }) => {
+            let samples_in = side(samples_in_columns);
+            Request::Align(Align {
+                samples,
+                samples_in,
+                respelt,
+                features: Some(features).filter(|names| !names.is_empty()),
+            })
         }
         Body::Begin(begin) => {
             let (contrasts, state) =
@@ -58,8 +63,8 @@ pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result
             let (plan, training) = unpack_plan(begin);
             Request::Begin { fit: stamp.fit, plan, training, contrasts, state }
         }
-        Body::Embed(proto::Embed { samples, observed_cells }) => {
-            Request::Embed { step: stamp.step, samples, observed_cells }
+        Body::Embed(proto::Embed { samples, upcoming, observed_cells }) => {
+            Request::Embed { step: stamp.step, samples, upcoming, observed_cells }
         }
         Body::Update(proto::Step { learning_rate }) => Request::Step { gradient: take_only(tensors)?, learning_rate },
         Body::Evaluate(proto::Samples { samples }) => Request::Evaluate { samples, weights: tensors },
@@ -67,6 +72,10 @@ pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result
         Body::Export(_) => Request::Export,
         _ => return Err(Error::unexpected("a message that is not a request")),
     })
+}
+
+fn side(samples_in_columns: bool) -> SamplesIn {
+    if samples_in_columns { SamplesIn::Columns } else { SamplesIn::Rows }
 }
 
 fn pack_plan(plan: ViewPlan, training: Vec<u32>) -> proto::Begin {
@@ -102,6 +111,7 @@ macro_rules! convert_aligned {
             network_edges: from.network_edges,
             linked_features: from.linked_features,
             digest: from.digest,
+            is_packed: from.is_packed,
         }
     }};
 }
@@ -109,8 +119,14 @@ macro_rules! convert_aligned {
 pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
     match reply {
         Reply::Done => Packet::bare(stamp, Body::Done(Empty {})),
-        Reply::Axes(Axes { path, corner, rows, columns }) => {
-            Packet::bare(stamp, Body::Axes(proto::Axes { path: path.display().to_string(), corner, rows, columns }))
+        Reply::Axes(Axes { path, corner, rows, columns, samples_in, notes }) => {
+            let (path, samples_in_columns) =
+                (path.display().to_string(), samples_in.map(|side| side == SamplesIn::Columns));
+            Packet::bare(stamp, Body::Axes(proto::Axes { path, corner, rows, columns, samples_in_columns, notes }))
+        }
+        Reply::Begun(Begun { observed_cells, transform, features, is_streamed }) => {
+            let (transform, features) = (transform as u32, features.to_vec());
+            Packet::bare(stamp, Body::Begun(proto::Begun { observed_cells, transform, features, is_streamed }))
         }
         Reply::Aligned(aligned) => Packet::bare(stamp, Body::Aligned(convert_aligned!(aligned, proto::Aligned))),
         Reply::Tensor(tensor) => Packet::new(stamp, Body::Tensor(Empty {}), only(tensor)),
@@ -121,8 +137,18 @@ pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
 pub fn unpack_reply(Packet { body, tensors, .. }: Packet) -> Result<Reply> {
     Ok(match body {
         Body::Done(_) => Reply::Done,
-        Body::Axes(proto::Axes { path, corner, rows, columns }) => {
-            Reply::Axes(Axes { path: path.into(), corner, rows, columns })
+        Body::Axes(proto::Axes { path, corner, rows, columns, samples_in_columns, notes }) => Reply::Axes(Axes {
+            path: path.into(),
+            corner,
+            rows,
+            columns,
+            samples_in: samples_in_columns.map(side),
+            notes,
+        }),
+        Body::Begun(proto::Begun { observed_cells, transform, features, is_streamed }) => {
+            let known = Transform::ALL.get(transform as usize).zip(features.try_into().ok());
+            let (&transform, features) = known.ok_or_else(|| Error::unexpected("an unknown preprocessing"))?;
+            Reply::Begun(Begun { observed_cells, transform, features, is_streamed })
         }
         Body::Aligned(aligned) => Reply::Aligned(convert_aligned!(aligned, Aligned)),
         Body::Tensor(_) => Reply::Tensor(take_only(tensors)?),

@@ -7,7 +7,8 @@ use std::{
 };
 
 use metrics::histogram;
-use polyome_mae::{Error, Identity, Place, Reply, Request, Result, Shard, ViewSource};
+use polyome_cohort::ViewSource;
+use polyome_mae::{Error, Identity, Place, Reply, Request, Result, Shard, Streaming};
 use tch::Device;
 use tokio::sync::mpsc;
 
@@ -34,6 +35,7 @@ pub struct Worker {
     pub views: Vec<ViewSource>,
     pub settings: Identity,
     pub device: Device,
+    pub streaming: Streaming,
 }
 
 /// What a worker keeps from one generation to the next.
@@ -111,7 +113,7 @@ fn patiently<T>(settings: &ClusterSettings, mut attempt: impl FnMut() -> Result<
 impl Member<'_> {
     /// Serves one generation. Returns `Ok` when the whole run is complete.
     fn serve(&mut self, link: &mut Link) -> Result<()> {
-        let (Worker { rank, views, device, .. }, runtime) = (self.worker, &self.transport.runtime);
+        let (Worker { rank, views, device, streaming, .. }, runtime) = (self.worker, &self.transport.runtime);
         let (first, replica) = (runtime.block_on(link.receive())?, rank / views.len());
         let addresses = match first.body {
             Body::Welcome(welcome) if replica < welcome.replicas.len() => welcome.replicas,
@@ -120,8 +122,9 @@ impl Member<'_> {
         };
         let replicas = addresses.len();
         self.shard.take_if(|(made_for, _)| *made_for != replicas);
-        let new_shard =
-            || (replicas, Shard::new(views[rank % views.len()].clone(), Place { replica, replicas }, *device));
+        let new_shard = || {
+            (replicas, Shard::new(views[rank % views.len()].clone(), Place { replica, replicas }, *device, *streaming))
+        };
         let (_, shard) = self.shard.get_or_insert_with(new_shard);
 
         let mut group = Group::new(link, first.stamp, runtime, replica);

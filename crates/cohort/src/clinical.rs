@@ -1,4 +1,4 @@
-//! The clinical table: a row of text for each sample.
+//! The clinical table: a row of text for each sample or patient.
 
 use std::{
     collections::HashMap,
@@ -8,41 +8,85 @@ use std::{
 use itertools::Itertools;
 
 use crate::{
-    Error, Result, nearest,
-    text::{Record, Table, is_missing},
+    Error, Result,
+    barcode::{Barcode, main_samples},
+    formats::table_lines,
+    limits::{TABLE_BYTES, check_shape},
+    nearest,
+    text::{Record, Records, Table, is_missing},
 };
 
 pub struct Clinical {
     pub path: PathBuf,
+    pub header: Vec<String>,
+    /// Each row's id.
     pub samples: Vec<String>,
-    header: Vec<String>,
-    rows: HashMap<String, Record>,
+    rows: Vec<Record>,
+    index: HashMap<String, usize>,
 }
 
 impl Clinical {
     pub fn read(path: &Path) -> Result<Self> {
-        let Table { header, mut records } = Table::open(path)?;
-        let (mut samples, mut rows, mut record) = (Vec::new(), HashMap::<_, Record>::new(), Record::default());
+        let Table { header, mut records } = Table::new(Records::new(table_lines(path)?)?)?;
+        let mut table = Self {
+            path: path.into(),
+            header: header.names.clone(),
+            samples: vec![],
+            rows: vec![],
+            index: HashMap::new(),
+        };
+        let (mut record, mut bytes) = (Record::default(), 0);
         while records.read(&mut record)? {
-            let Some(id) = header.id(&record)? else { continue };
-            if let Some(first) = rows.insert(id.clone(), record.clone()) {
-                let problem = format!("sample {id:?} is also on line {}. Remove or rename one", first.line);
+            if !header.is_row(&record)? {
+                continue;
+            }
+            let id = header.id(&record, header.id_column)?;
+            if let Some(first) = table.index.insert(id.clone(), table.rows.len()) {
+                let problem = format!("sample {id:?} is also on line {}. Remove or rename one", table.rows[first].line);
                 return Err(Error::at_line(path, record.line, problem));
             }
-            samples.push(id);
+            table.samples.push(id);
+            table.rows.push(record.clone());
+            check_shape(table.rows.len(), 1).map_err(|problem| Error::in_file(path, problem))?;
+            bytes += record.bytes().len();
+            if bytes > TABLE_BYTES {
+                return Err(Error::in_file(
+                    path,
+                    format!("a clinical table can have at most {} GiB", TABLE_BYTES >> 30),
+                ));
+            }
         }
-        Ok(Self { path: path.into(), samples, header: header.names, rows })
+        Ok(table)
     }
 
-    pub fn has_sample(&self, id: &str) -> bool {
-        self.rows.contains_key(id)
+    /// The row of each of a cohort's samples: the one with its id, or else with the barcode of its sample or patient.
+    /// A patient's row describes the tumour, so normal tissue does not get it in a cohort that has tumours.
+    pub fn rows_of(&self, samples: &[String]) -> Vec<Option<usize>> {
+        let barcodes =
+            self.samples.iter().zip(0..).sorted().rev().filter_map(|(id, row)| Some((Barcode::parse(id)?, row)));
+        let rows: HashMap<_, usize> = barcodes.collect();
+        let main = main_samples(rows.keys().cloned());
+        let has_tumours = samples.iter().filter_map(|id| Barcode::parse(id)).any(|barcode| barcode.is_tumour());
+        let by_barcode = |barcode: Barcode| {
+            rows.get(&barcode).or_else(|| match barcode.sample_type {
+                None => rows.get(main.get(&barcode.patient)?),
+                Some(_) if has_tumours && !barcode.is_tumour() => None,
+                Some(_) => rows.get(&Barcode { sample_type: None, ..barcode }),
+            })
+        };
+        samples.iter().map(|id| self.index.get(id).or_else(|| by_barcode(Barcode::parse(id)?)).copied()).collect()
     }
 
     /// The column's value for each of `samples`; `None` if it is missing or the sample has no row.
     pub fn column(&self, name: &str, samples: &[String]) -> Result<Vec<Option<&str>>> {
-        let index = self.find(name)?;
-        let value = |sample| self.rows.get(sample).map(|row| row.text(index, &self.path)).transpose();
-        samples.iter().map(|sample| Ok(value(sample)?.filter(|text| !is_missing(text)))).collect()
+        let column = self.find(name)?;
+        let value = |row: Option<usize>| row.map(|row| self.rows[row].text(column, &self.path)).transpose();
+        self.rows_of(samples).into_iter().map(|row| Ok(value(row)?.filter(|text| !is_missing(text)))).collect()
+    }
+
+    /// Each row's cells, as the file has them.
+    pub fn cells(&self) -> impl Iterator<Item = Vec<&[u8]>> {
+        self.rows.iter().map(|row| row.cells().take(self.header.len()).collect())
     }
 
     /// The column with exactly this name, or else with this name in another letter case.

@@ -20,8 +20,12 @@ impl Error {
         match error.kind() {
             io::ErrorKind::NotFound => Self::in_file(path, "there is no such file. Check the path"),
             io::ErrorKind::PermissionDenied | io::ErrorKind::IsADirectory => Self::in_file(path, error),
-            _ => Self::in_file(path, format!("it is cut short or damaged ({error}). Download or export it again")),
+            _ => Self::damaged(path, error),
         }
+    }
+
+    pub(crate) fn damaged(path: &Path, sign: impl Display) -> Self {
+        Self::in_file(path, format!("it is cut short or damaged ({sign}). Download or export it again"))
     }
 
     pub fn at_line(path: &Path, line: u64, problem: impl Display) -> Self {

@@ -1,11 +1,19 @@
 //! Settles which axis of each view holds the samples, and the cohort's order of samples.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Clinical, Error, Result, examples, text::names_samples};
+use crate::{
+    Clinical, Error, Result,
+    barcode::{Barcode, common_ids, patient_of},
+    examples,
+    text::names_samples,
+};
 
 /// Starts of a first header cell that says the rows are features.
 const FEATURE_WORDS: [&str; 8] = ["gene", "feature", "probe", "hugo", "symbol", "id_ref", "mirna", "protein"];
@@ -18,6 +26,10 @@ pub struct Axes {
     pub corner: String,
     pub rows: Vec<String>,
     pub columns: Vec<String>,
+    /// If the format says.
+    pub samples_in: Option<SamplesIn>,
+    /// What was skipped, for the user.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,9 +44,19 @@ pub struct Layout {
     /// Every sample that is in some view, sorted, so that no result depends on a file's order.
     pub samples: Vec<String>,
     pub samples_in: Vec<SamplesIn>,
+    /// For each view, its barcodes that were matched to another spelling, with that one's place in `samples`.
+    pub respelt: Vec<HashMap<String, u32>>,
 }
 
 impl Axes {
+    pub(crate) fn new(path: &Path, rows: Vec<String>, columns: Vec<String>) -> Self {
+        Self { path: path.into(), corner: String::new(), rows, columns, samples_in: None, notes: Vec::new() }
+    }
+
+    pub(crate) fn note_skipped(&mut self, what: &str, names: Vec<String>) {
+        self.notes.extend((!names.is_empty()).then(|| format!("skipped {} {what}: {}", names.len(), examples(&names))));
+    }
+
     /// The sample ids and the feature names.
     pub fn oriented(&self, samples_in: SamplesIn) -> (&[String], &[String]) {
         match samples_in {
@@ -44,27 +66,29 @@ impl Axes {
     }
 
     /// For each orientation, how alike `known` and the names that `pick` takes are, from 0 to 1.
-    fn likeness(&self, known: &HashSet<&str>, pick: impl Fn(SamplesIn) -> Vec<String>) -> [f64; 2] {
+    fn likeness(&self, known: &HashSet<String>, pick: impl Fn(SamplesIn) -> Vec<String>) -> [f64; 2] {
         [SamplesIn::Rows, SamplesIn::Columns].map(|samples_in| {
             let names = pick(samples_in);
-            let shared = names.iter().unique().filter(|name| known.contains(name.as_str())).count();
+            let shared = names.iter().unique().filter(|name| known.contains(*name)).count();
             shared as f64 / (names.len() + known.len() - shared).max(1) as f64
         })
     }
 
     /// The orientation that gives these feature names, if one clearly does.
     pub fn orient_by_features(&self, features: &[String]) -> Option<SamplesIn> {
-        let known = features.iter().map(String::as_str).collect();
+        let known = features.iter().cloned().collect();
         clearly_better(self.likeness(&known, |samples_in| self.oriented(samples_in).1.to_vec()))
     }
 
-    fn sample_likeness(&self, known: &HashSet<&str>) -> [f64; 2] {
-        self.likeness(known, |samples_in| self.oriented(samples_in).0.to_vec())
+    fn sample_likeness(&self, known: &HashSet<String>) -> [f64; 2] {
+        self.likeness(known, |samples_in| {
+            self.oriented(samples_in).0.iter().map(|id| patient_of(id)).unique().collect()
+        })
     }
 
     /// What the file says by itself. Xena writes `sample` above gene names, so barcodes count for more.
     fn hint(&self) -> Option<SamplesIn> {
-        let are_barcodes = |names: &[String]| names.iter().all(|name| name.starts_with("TCGA"));
+        let are_barcodes = |names: &[String]| names.iter().all(|name| Barcode::parse(name).is_some());
         let corner = self.corner.to_lowercase();
         if are_barcodes(&self.columns) || FEATURE_WORDS.iter().any(|word| corner.starts_with(word)) {
             Some(SamplesIn::Columns)
@@ -78,7 +102,7 @@ impl Axes {
         Error::in_file(&self.path, format!("it is unclear whether its samples are the rows or the columns. {cure}"))
     }
 
-    fn unmatched(&self, known: &HashSet<&str>) -> Error {
+    fn unmatched(&self, known: &HashSet<String>) -> Error {
         let (rows, columns, others) = (examples(&self.rows), examples(&self.columns), examples(known.iter().sorted()));
         let found = format!("Its rows are {rows} and its columns {columns}; the other files have {others}");
         Error::in_file(&self.path, format!("it has no sample id in common with the other files. {found}"))
@@ -91,8 +115,8 @@ fn clearly_better([rows, columns]: [f64; 2]) -> Option<SamplesIn> {
 }
 
 impl Layout {
-    /// `stated` holds the orientations that are already known.
-    pub fn settle(views: &[Axes], stated: &[Option<SamplesIn>], clinical: Option<&Clinical>) -> Result<Self> {
+    pub fn settle(views: &[Axes], clinical: Option<&Clinical>) -> Result<Self> {
+        let stated = &views.iter().map(|view| view.samples_in).collect_vec();
         let from_view = |index: usize, samples_in| spread(views, stated, views[index].oriented(samples_in).0);
         let samples_in = match (clinical, stated.iter().enumerate().find_map(|(index, side)| Some((index, (*side)?)))) {
             (Some(clinical), _) => spread(views, stated, &clinical.samples)?,
@@ -112,23 +136,29 @@ impl Layout {
 
     /// The layout of views whose orientations are all known. They need not share samples.
     pub fn oriented(views: &[Axes], samples_in: Vec<SamplesIn>) -> Result<Self> {
-        let mut samples = Vec::new();
-        for (view, &side) in views.iter().zip(&samples_in) {
-            let ids = view.oriented(side).0;
+        let ids = views.iter().zip(&samples_in).map(|(view, &side)| view.oriented(side).0).collect_vec();
+        let common = common_ids(&ids);
+        for (view, ids) in views.iter().zip(&common) {
             if let Some(id) = ids.iter().duplicates().next() {
                 return Err(Error::in_file(&view.path, format!("sample {id:?} appears twice. Remove or rename one")));
             }
-            samples.extend_from_slice(ids);
         }
-        samples.sort_unstable();
-        samples.dedup();
-        Ok(Self { samples, samples_in })
+        let samples = common.iter().flatten().sorted_unstable().dedup().cloned().collect_vec();
+        let place = |id| samples.partition_point(|other| other < id) as u32;
+        let respelt = ids.into_iter().zip(&common).map(|(own, common)| {
+            own.iter()
+                .zip(common)
+                .filter(|(own, common)| own != common)
+                .map(|(own, common)| (own.clone(), place(common)))
+                .collect()
+        });
+        Ok(Self { respelt: respelt.collect(), samples, samples_in })
     }
 }
 
 /// Orients each view that shares ids with those known, whose ids are then known too.
 fn spread(views: &[Axes], stated: &[Option<SamplesIn>], start: &[String]) -> Result<Vec<SamplesIn>> {
-    let mut known: HashSet<&str> = start.iter().map(String::as_str).collect();
+    let mut known: HashSet<String> = start.iter().map(|id| patient_of(id)).collect();
     let mut settled = vec![None; views.len()];
     while let Some(first_open) = settled.iter().position(Option::is_none) {
         let mut open = (0..views.len()).filter(|&index| settled[index].is_none());
@@ -144,7 +174,7 @@ fn spread(views: &[Axes], stated: &[Option<SamplesIn>], start: &[String]) -> Res
         let (index, likeness) = linked.ok_or_else(|| views[first_open].unmatched(&known))?;
         let view = &views[index];
         let side = clearly_better(likeness).or_else(|| view.hint()).ok_or_else(|| view.ambiguous())?;
-        known.extend(view.oriented(side).0.iter().map(String::as_str));
+        known.extend(view.oriented(side).0.iter().map(|id| patient_of(id)));
         settled[index] = Some(side);
     }
     Ok(settled.into_iter().flatten().collect())

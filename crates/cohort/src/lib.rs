@@ -1,38 +1,51 @@
-//! From users' files to an aligned cohort: readers, sample matching, networks, preprocessing and the simulator.
+//! From users' files to an aligned cohort: readers, sample matching, networks, preprocessing, the packed store and
+//! the simulator.
 //!
 //! ```
-//! use polyome_cohort::{Layout, Matrix};
+//! use polyome_cohort::{Layout, Matrix, Values, View, ViewSource};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let path = folder.path().join("expression.csv");
 //! std::fs::write(&path, "gene,p2,p1\nTP53,0.5,NA\nEGFR,1.5,2.5\n")?;
-//! let matrix = Matrix::read(&path)?;
-//! let layout = Layout::settle(&[matrix.axes.clone()], &[None], None)?;
-//! let view = matrix.arrange(layout.samples_in[0], &layout.samples, |_| true, None)?;
+//! let matrix = Matrix::read(&ViewSource::of(path), Values::in_memory())?;
+//! let layout = Layout::settle(&[matrix.axes.clone()], None)?;
+//! let places = [Some(1), Some(0)];
+//! let view = View::new(matrix.tidy(layout.samples_in[0])?, &places, None)?;
 //! assert_eq!(layout.samples, ["p1", "p2"]);
-//! assert_eq!((view.features.as_slice(), view.row(1)), (&["EGFR".into(), "TP53".into()][..], &[1.5, 0.5][..]));
+//! assert_eq!(view.features, ["EGFR", "TP53"]);
+//! assert_eq!(*view.row(1), [1.5, 0.5]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod barcode;
 mod clinical;
 mod error;
+mod event;
+mod formats;
 mod layout;
+pub mod limits;
 mod matrix;
 mod network;
-mod scaling;
+mod preprocess;
 pub mod seed;
 pub mod simulate;
+mod source;
 mod split;
 mod target;
 mod text;
+mod values;
 mod view;
 
 pub use clinical::Clinical;
 pub use error::{Error, Result, examples, nearest};
+pub use event::Survival;
+pub use formats::{is_reading_guarded, modalities};
 pub use layout::{Axes, Layout, SamplesIn};
 pub use matrix::Matrix;
 pub use network::{Laplacian, Network};
-pub use scaling::Scaling;
+pub use preprocess::{FeatureStatus, Preprocessing};
+pub use source::{Transform, ViewSource};
 pub use split::Split;
 pub use target::ClassTarget;
+pub use values::Values;
 pub use view::View;

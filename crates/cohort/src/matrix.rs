@@ -1,126 +1,126 @@
-//! A table of numbers as its file has it, before it is known which axis holds the samples.
+//! A table of numbers as its file has it, and its rearrangement in place.
 
-use std::path::Path;
+use std::{collections::HashMap, io};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{
-    Axes, Error, Result,
-    error::quoted,
-    seed::Seed,
-    text::{Header, Notation, Record, Records, Table, number},
-};
+use crate::{Axes, Error, Result, SamplesIn, Values, seed::Seed};
 
-/// Cells that are parsed in parallel while the next ones are read.
-const BLOCK_CELLS: usize = 1 << 19;
-/// Columns that describe a feature, in lower case.
-const ANNOTATIONS: [&str; 5] = ["entrez_gene_id", "description", "cytoband", "locus id", "gene_name"];
+/// Transposing moves runs of up to a page of cells, and takes a buffer of up to this many.
+const RUN_CELLS: usize = 1024;
+const BUFFER_CELLS: usize = 1 << 24;
 
 pub struct Matrix {
     pub axes: Axes,
     /// Row by row, with NaN for missing cells.
-    pub(crate) values: Vec<f32>,
+    pub(crate) values: Values,
+    /// Each row's checksum, if this is a packed store.
+    pub(crate) stored_checksums: Option<Vec<u64>>,
+}
+
+pub(crate) fn checksum(row: &[f32]) -> u64 {
+    Seed(0).mixed(bytemuck::cast_slice(row)).0
 }
 
 impl Matrix {
-    pub fn read(path: &Path) -> Result<Self> {
-        let Table { header, mut records } = Table::open(path)?;
-        let parser = RowParser { columns: value_columns(&header)?, header: &header, separator: records.separator };
-        let width = parser.columns.len();
+    pub(crate) fn new(axes: Axes, values: Values) -> Self {
+        Self { axes, values, stored_checksums: None }
+    }
 
-        let (mut rows, mut values, mut notation) = (Vec::new(), Vec::new(), Notation::default());
-        let (mut block, mut next) = (Vec::new(), Vec::new());
-        read_block(&mut records, &mut block, header.names.len())?;
-        while !block.is_empty() {
-            let start = values.len();
-            values.resize(start + block.len() * width, 0.0);
-            let cells = values[start..].par_chunks_mut(width);
-            let (read, parsed) = rayon::join(
-                || read_block(&mut records, &mut next, header.names.len()),
-                || cells.zip(&mut block).map(|(row, record)| parser.parse(record, row)).collect::<Vec<_>>(),
-            );
-            for (from, row) in (start..).step_by(width).zip(parsed) {
-                let Some((id, written)) = row? else { continue };
-                // Closes the gap that a blank line or a comment left.
-                if from != rows.len() * width {
-                    values.copy_within(from..from + width, rows.len() * width);
-                }
-                rows.push(id);
-                notation = notation.merge(written);
+    pub(crate) fn row(&self, index: usize) -> &[f32] {
+        &self.values[index * self.axes.columns.len()..][..self.axes.columns.len()]
+    }
+
+    pub(crate) fn checksums(&self) -> Vec<u64> {
+        self.stored_checksums
+            .clone()
+            .unwrap_or_else(|| self.values.par_chunks(self.axes.columns.len()).map(checksum).collect())
+    }
+
+    /// Makes the samples the rows, and sorts the features by their unique names.
+    pub fn tidy(mut self, samples_in: SamplesIn) -> Result<Self> {
+        if self.stored_checksums.is_some() {
+            return Ok(self);
+        }
+        if self.values.iter().all(|value| value.is_nan()) {
+            return Err(Error::in_file(&self.axes.path, "every value is missing"));
+        }
+        if samples_in == SamplesIn::Columns {
+            let (rows, columns) = (self.axes.rows.len(), self.axes.columns.len());
+            transpose(&mut self.values, rows, columns).map_err(|error| Error::in_file(&self.axes.path, error))?;
+            std::mem::swap(&mut self.axes.rows, &mut self.axes.columns);
+        }
+        let (names, order): (Vec<_>, Vec<usize>) =
+            unique_names(&self.axes.columns).into_iter().zip(0..).sorted_unstable().unzip();
+        if !order.is_sorted() {
+            self.values.par_chunks_mut(order.len()).for_each_init(Vec::new, |before, row| {
+                row.clone_into(before);
+                row.iter_mut().zip(&order).for_each(|(cell, &from)| *cell = before[from]);
+            });
+        }
+        (self.axes.columns, self.axes.samples_in) = (names, Some(SamplesIn::Rows));
+        Ok(self)
+    }
+}
+
+/// Numbers the repeats of a name: `TP53`, `TP53#2`.
+fn unique_names(names: &[String]) -> Vec<String> {
+    let mut uses: HashMap<&str, usize> = names.iter().map(|name| (name.as_str(), 0)).collect();
+    let mut unique = Vec::new();
+    for name in names {
+        unique.push(loop {
+            let count = *uses.entry(name).and_modify(|count| *count += 1).or_default();
+            let candidate = if count == 1 { name.clone() } else { format!("{name}#{count}") };
+            if count == 1 || !uses.contains_key(candidate.as_str()) {
+                break candidate;
             }
-            values.truncate(rows.len() * width);
-            read?;
-            std::mem::swap(&mut block, &mut next);
+        });
+    }
+    unique
+}
+
+/// A feature's name as the file gives it, without the number that tells repeats apart.
+pub(crate) fn base_name(feature: &str) -> &str {
+    feature.rsplit_once('#').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(feature, |(name, _)| name)
+}
+
+/// Transposes each band of rows by itself, which leaves runs of cells that belong together, and then moves each
+/// run to its place along the permutation's cycles. No second copy of the matrix is needed.
+fn transpose(values: &mut Values, rows: usize, columns: usize) -> io::Result<()> {
+    let run = (rows / 16).min(RUN_CELLS).min(BUFFER_CELLS / columns).max(1);
+    let bands = rows.div_ceil(run);
+    values.resize(bands * run * columns)?;
+    let mut before = Vec::new();
+    for band in values.chunks_mut(run * columns) {
+        band.clone_into(&mut before);
+        band.par_chunks_mut(16 * run).enumerate().for_each(|(tile, cells)| {
+            for (row, source) in before.chunks(columns).enumerate() {
+                cells[row..].iter_mut().step_by(run).zip(&source[16 * tile..]).for_each(|(cell, value)| *cell = *value);
+            }
+        });
+    }
+
+    let (cells, mut is_placed, mut carried) = (&mut values[..], vec![false; bands * columns], vec![0.0; run]);
+    for start in 0..is_placed.len() {
+        let mut place = start;
+        carried.copy_from_slice(&cells[start * run..][..run]);
+        while !is_placed[start] {
+            place = place % columns * bands + place / columns;
+            carried.swap_with_slice(&mut cells[place * run..][..run]);
+            is_placed[place] = true;
         }
-        if let Some(doubt) = notation.doubt() {
-            return Err(Error::in_file(path, doubt));
-        }
-        let columns = parser.columns.iter().map(|&column| header.names[column].clone()).collect();
-        Ok(Self {
-            axes: Axes { path: path.into(), corner: header.names[header.id_column].clone(), rows, columns },
-            values,
-        })
     }
-
-    /// A fingerprint of the names and values.
-    pub fn digest(&self) -> Seed {
-        let names = self.axes.rows.iter().chain(&self.axes.columns);
-        names.fold(Seed(0), |seed, name| seed.named(name)).mixed(bytemuck::cast_slice(&self.values))
-    }
+    (1..columns).for_each(|row| cells.copy_within(row * bands * run..row * bands * run + rows, row * rows));
+    values.resize(rows * columns)
 }
 
-fn value_columns(Header { path, names, id_column }: &Header) -> Result<Vec<usize>> {
-    let is_value = |&index: &usize| {
-        // R and pandas put an unnamed column of row numbers before the others.
-        let is_row_number = index == 0 && names[index].is_empty();
-        index != *id_column && !is_row_number && !ANNOTATIONS.contains(&names[index].to_lowercase().as_str())
-    };
-    let columns: Vec<_> = (0..names.len()).filter(is_value).collect();
-    if let Some(index) = columns.iter().find(|&&index| names[index].is_empty()) {
-        return Err(Error::in_file(path, format!("column {} has no name. Name or remove it", index + 1)));
-    }
-    if columns.is_empty() {
-        return Err(Error::in_file(path, "the table has no column of values"));
-    }
-    Ok(columns)
-}
-
-fn read_block(records: &mut Records, block: &mut Vec<Record>, width: usize) -> Result<()> {
-    block.resize_with(BLOCK_CELLS.div_ceil(width).max(rayon::current_num_threads()), Record::default);
-    let mut count = 0;
-    while count < block.len() && records.read_unsplit(&mut block[count])? {
-        count += 1;
-    }
-    block.truncate(count);
-    Ok(())
-}
-
-struct RowParser<'a> {
-    header: &'a Header,
-    separator: u8,
-    columns: Vec<usize>,
-}
-
-impl RowParser<'_> {
-    /// Fills `row`, and returns its id and how its numbers were written, unless the line is no row.
-    fn parse(&self, record: &mut Record, row: &mut [f32]) -> Result<Option<(String, Notation)>> {
-        record.split(self.separator);
-        let Some(id) = self.header.id(record)? else { return Ok(None) };
-        let mut notation = Notation::default();
-        for (slot, &column) in row.iter_mut().zip(&self.columns) {
-            *slot = match number(record.cell(column), &mut notation).map(|value| value as f32) {
-                Some(value) if !value.is_infinite() => value,
-                Some(_) => return Err(self.bad_cell(record, column, "is too large; the limit is 3e38")),
-                None => return Err(self.bad_cell(record, column, "is not a number")),
-            };
-        }
-        Ok(Some((id, notation)))
-    }
-
-    #[cold]
-    fn bad_cell(&self, record: &Record, column: usize, problem: &str) -> Error {
-        let place = format!("{}, line {}, column {}", self.header.path.display(), record.line, column + 1);
-        let (name, cell) = (quoted(&self.header.names[column]), quoted(&String::from_utf8_lossy(record.cell(column))));
-        Error(format!("{place} ({name}): {cell} {problem}. Correct it, or write NA for a missing value"))
+#[test]
+fn transposing_in_place_moves_every_cell() {
+    for (rows, columns) in [(1, 1), (1, 5), (5, 1), (7, 3), (64, 64), (101, 37), (333, 50)] {
+        let mut values = Values::Memory((0..rows * columns).map(|cell| cell as f32).collect());
+        transpose(&mut values, rows, columns).unwrap();
+        let expected = (0..columns).cartesian_product(0..rows).map(|(column, row)| (row * columns + column) as f32);
+        assert_eq!(values[..], expected.collect_vec());
     }
 }

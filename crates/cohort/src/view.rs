@@ -1,111 +1,106 @@
-//! One view with its samples as rows, in the cohort's order.
+//! Some of a view's samples, in the cohort's order.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{Error, Matrix, Result, SamplesIn};
-
-/// Rows that are filled together, so that transposing reads whole cache lines.
-const TILE_ROWS: usize = 32;
+use crate::{
+    Error, Matrix, Result, Values,
+    matrix::{base_name, checksum},
+    seed::Seed,
+};
 
 pub struct View {
     /// Sorted by name. A repeated name is numbered: `TP53`, `TP53#2`.
     pub features: Vec<String>,
-    /// How many of them the file has.
-    pub found_features: usize,
-    /// How many features repeat an earlier name.
-    pub repeated_features: usize,
     /// Each row's place in the cohort, ascending. A sample with no observed cell has no row.
     pub samples: Vec<u32>,
-    values: Vec<f32>,
+    /// For each row.
+    pub observed_cells: Vec<u32>,
+    /// Of the whole file's names and values, whatever its format.
+    pub digest: Seed,
+    matrix: Matrix,
+    /// Where each row is in the matrix.
+    rows: Vec<usize>,
+    /// Where each feature is, if they are not just the matrix's columns.
+    columns: Option<Vec<Option<usize>>>,
 }
 
 impl View {
-    /// NaN marks a missing cell.
-    pub fn row(&self, index: usize) -> &[f32] {
-        &self.values[index * self.features.len()..][..self.features.len()]
-    }
+    /// Takes the rows of a [tidy](Matrix::tidy) matrix that have a place. If `features` are given, the view has
+    /// exactly those, and the ones that the file lacks are missing. No other row of a packed store is touched.
+    pub fn new(mut matrix: Matrix, places: &[Option<u32>], features: Option<&[String]>) -> Result<Self> {
+        let named_rows =
+            matrix.axes.rows.iter().zip(matrix.checksums()).map(|(id, checksum)| Seed(checksum).named(id).0);
+        let digest =
+            matrix.axes.columns.iter().fold(Seed(named_rows.fold(0, u64::wrapping_add)), |seed, name| seed.named(name));
+        let mut held = places
+            .iter()
+            .take(matrix.axes.rows.len())
+            .zip(0..)
+            .filter_map(|(place, row)| Some(((*place)?, row)))
+            .collect_vec();
+        verify(&matrix, &held)?;
+        release_other_rows(&mut matrix, &mut held);
+        held.sort_unstable();
 
-    pub fn observed_cells(&self, index: usize) -> usize {
-        self.row(index).iter().filter(|value| !value.is_nan()).count()
-    }
-
-    fn drop_empty_rows(&mut self) {
-        let (width, mut kept) = (self.features.len(), 0);
-        for index in 0..self.samples.len() {
-            if self.row(index).iter().any(|value| !value.is_nan()) {
-                self.values.copy_within(index * width..(index + 1) * width, kept * width);
-                self.samples[kept] = self.samples[index];
-                kept += 1;
-            }
-        }
-        self.samples.truncate(kept);
-        self.values.truncate(kept * width);
-    }
-}
-
-impl Matrix {
-    /// The rows of the `cohort` samples whose place `keep` accepts. If `features` are given, the view has exactly
-    /// those, and the ones that the file lacks are missing.
-    pub fn arrange(
-        self,
-        samples_in: SamplesIn,
-        cohort: &[String],
-        keep: impl Fn(u32) -> bool,
-        features: Option<&[String]>,
-    ) -> Result<View> {
-        if self.values.iter().all(|value| value.is_nan()) {
-            return Err(Error::in_file(&self.axes.path, "every value is missing"));
-        }
-        let (ids, names) = self.axes.oriented(samples_in);
-        let place = |(source, id)| Some((cohort.binary_search(id).ok()? as u32, source));
-        let (samples, sources): (Vec<_>, Vec<usize>) =
-            ids.iter().enumerate().filter_map(place).filter(|(sample, _)| keep(*sample)).sorted_unstable().unzip();
-        let index: HashMap<_, _> = self.unique_features(samples_in).into_iter().zip(0_usize..).collect();
-        let features = features.map_or_else(|| index.keys().cloned().sorted_unstable().collect(), <[String]>::to_vec);
-        let found = features.iter().enumerate().filter_map(|(to, name)| Some((to, *index.get(name)?))).collect_vec();
-
-        let (width, stride) = (features.len(), self.axes.columns.len());
-        let mut values = vec![f32::NAN; samples.len() * width];
-        values.par_chunks_mut(TILE_ROWS * width).zip(sources.par_chunks(TILE_ROWS)).for_each(|(tile, sources)| {
-            let rows = sources.iter().enumerate();
-            match samples_in {
-                SamplesIn::Rows => rows.for_each(|(row, source)| {
-                    found.iter().for_each(|(to, from)| tile[row * width + to] = self.values[source * stride + from]);
-                }),
-                SamplesIn::Columns => found.iter().for_each(|(to, from)| {
-                    rows.clone().for_each(|(row, source)| tile[row * width + to] = self.values[from * stride + source]);
-                }),
-            }
+        let columns = features.filter(|features| *features != matrix.axes.columns).map(|features| {
+            let index: HashMap<_, _> = matrix.axes.columns.iter().zip(0..).collect();
+            features.iter().map(|name| index.get(name).copied()).collect()
         });
-        let repeated_features = names.len() - names.iter().unique().count();
-        let mut view = View { features, found_features: found.len(), repeated_features, samples, values };
-        view.drop_empty_rows();
+        let (features, rows) =
+            (features.unwrap_or(&matrix.axes.columns).to_vec(), held.iter().map(|(_, row)| *row).collect());
+        let mut view = Self { features, samples: vec![], observed_cells: vec![], digest, matrix, rows, columns };
+        let observed = |row| view.row(row).iter().filter(|value| !value.is_nan()).count() as u32;
+        let observed: Vec<_> = (0..held.len()).into_par_iter().map(observed).collect();
+        let kept = held.into_iter().zip(observed).filter(|(_, cells)| *cells > 0);
+        ((view.samples, view.rows), view.observed_cells) = kept.collect();
         Ok(view)
     }
 
-    fn unique_features(&self, samples_in: SamplesIn) -> Vec<String> {
-        let names = self.axes.oriented(samples_in).1;
-        let mut uses: HashMap<String, usize> = names.iter().map(|name| (name.clone(), 0)).collect();
-        let number = |name: &String| {
-            loop {
-                let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_default();
-                if *count == 1 {
-                    return name.clone();
-                }
-                let numbered = format!("{name}#{count}");
-                if !uses.contains_key(&numbered) {
-                    return numbered;
-                }
-            }
-        };
-        names.iter().map(number).collect()
+    /// NaN marks a missing cell.
+    pub fn row(&self, index: usize) -> Cow<'_, [f32]> {
+        let row = self.matrix.row(self.rows[index]);
+        match &self.columns {
+            Some(columns) => columns.iter().map(|column| column.map_or(f32::NAN, |column| row[column])).collect(),
+            None => row.into(),
+        }
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.matrix.stored_checksums.is_some()
+    }
+
+    /// How many of the features the file has.
+    pub fn found_features(&self) -> usize {
+        self.columns.as_ref().map_or(self.features.len(), |columns| columns.iter().flatten().count())
+    }
+
+    /// How many features repeat another's name.
+    pub fn repeated_features(&self) -> usize {
+        self.features.len() - self.features.iter().map(|name| base_name(name)).unique().count()
     }
 }
 
-/// A feature's name as the file gives it, without the number that tells repeats apart.
-pub(crate) fn base_name(feature: &str) -> &str {
-    feature.rsplit_once('#').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(feature, |(name, _)| name)
+fn verify(matrix: &Matrix, held: &[(u32, usize)]) -> Result<()> {
+    let Some(stored) = &matrix.stored_checksums else { return Ok(()) };
+    match held.par_iter().find_first(|(_, row)| checksum(matrix.row(*row)) != stored[*row]) {
+        Some((_, row)) => Err(Error::in_file(
+            &matrix.axes.path,
+            format!("sample {:?} is damaged. Pack it again", matrix.axes.rows[*row]),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// `held` is in the matrix's order, and is given the new rows.
+fn release_other_rows(matrix: &mut Matrix, held: &mut [(u32, usize)]) {
+    let (Values::Memory(values), width) = (&mut matrix.values, matrix.axes.columns.len()) else { return };
+    for (to, (_, from)) in held.iter_mut().enumerate().filter(|(to, (_, from))| to != from) {
+        values.copy_within(*from * width..(*from + 1) * width, to * width);
+        *from = to;
+    }
+    values.truncate(held.len() * width);
+    values.shrink_to_fit();
 }

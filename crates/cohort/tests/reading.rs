@@ -1,25 +1,17 @@
 //! Files as people save them give the clean result, or a message that names the cause.
 
-use std::{io::Write, path::Path};
+mod support;
+
+use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
-use polyome_cohort::{ClassTarget, Clinical, Layout, Matrix, Network, Result, SamplesIn, Scaling, Split, View};
-use proptest::{prelude::*, test_runner::RngSeed};
+use polyome_cohort::{Clinical, Result, View};
+use support::{names, with_file};
 
 const CLEAN: &str = "sample\tEGFR\tTP53\n007\t1.5\tNA\n1e5\t-2.25\t4\nZoë\t0\t0.125\n";
 
-fn with_file<T>(bytes: impl AsRef<[u8]>, read: impl FnOnce(&Path) -> T) -> T {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    read(file.path())
-}
-
 fn view(bytes: impl AsRef<[u8]>) -> Result<(Vec<String>, View)> {
-    let matrix = with_file(bytes, Matrix::read)?;
-    let clinical = with_file("id,age\n007,1\n1e5,2\nZoë,3\n", Clinical::read)?;
-    let layout = Layout::settle(std::slice::from_ref(&matrix.axes), &[None], Some(&clinical))?;
-    let view = matrix.arrange(layout.samples_in[0], &layout.samples, |_| true, None)?;
-    Ok((layout.samples, view))
+    support::view(bytes, Some(&with_file("id,age\n007,1\n1e5,2\nZoë,3\n", Clinical::read)?))
 }
 
 /// The view as text, or the error.
@@ -33,10 +25,6 @@ fn gzip(text: &str) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(text.as_bytes()).unwrap();
     encoder.finish().unwrap()
-}
-
-fn names(names: &[&str]) -> Vec<String> {
-    names.iter().map(ToString::to_string).collect()
 }
 
 #[test]
@@ -55,6 +43,9 @@ fn every_spelling_gives_the_clean_result() {
         CLEAN.replace('-', "\u{2212}"),
         CLEAN.replace("sample\t", ""),
         CLEAN.replace("sample", ""),
+        format!("{CLEAN}Total\t-0.75\t4.125\n"),
+        CLEAN.replace('\n', "\tchecked\n"),
+        "Hugo_Symbol\tEntrez_Gene_Id\t007\t1e5\tZoë\nEGFR\t1956\t1.5\t-2.25\t0\nTP53\t7157\tNA\t4\t0.125\n".into(),
         format!("\u{feff}{CLEAN}"),
         format!("#{CLEAN}"),
         format!("Expression, batch 2\t\t\n\n# made by a script\n{CLEAN}# end\n"),
@@ -71,7 +62,9 @@ fn every_spelling_gives_the_clean_result() {
 
 #[test]
 fn a_bad_file_gets_its_cause_and_place() {
-    let cases: [(Vec<u8>, &str); 13] = [
+    let cases: [(Vec<u8>, &str); 15] = [
+        ("#1.2\n2\t1\nName\tDescription\t007\ng\tx\t1\n".into(), "cut short"),
+        ("!series_matrix_table_begin\nID_REF\t007\ng\t1\n".into(), "cut short"),
         (CLEAN.replace("-2.25", "high").replace('\n', "\r\r").into(), "line 5, column 2"),
         (CLEAN.replace("1e5", "\"1e5").into(), "line 3: a quote opens here and is never closed"),
         (CLEAN.replace("-2.25", "high").into(), r#"line 3, column 2 ("EGFR"): "high" is not a number"#),
@@ -94,74 +87,12 @@ fn a_bad_file_gets_its_cause_and_place() {
 #[test]
 fn repeated_features_are_kept_apart_and_an_empty_sample_has_no_row() {
     let (_, view) = view("sample\tA\tA#2\tA\n007\t1\t2\t3\n1e5\tNA\tNA\tNA\n").unwrap();
-    assert_eq!((view.features.clone(), view.row(0)), (names(&["A", "A#2", "A#3"]), &[1.0, 2.0, 3.0][..]));
-    assert_eq!((view.samples, view.repeated_features), (vec![0], 1));
-}
-
-#[test]
-fn without_a_clinical_table_the_views_orient_one_another() {
-    let settle = |files: &[&str], stated| {
-        let axes: Vec<_> = files.iter().map(|text| with_file(text, Matrix::read).unwrap().axes).collect();
-        Layout::settle(&axes, &vec![stated; files.len()], None).map(|layout| layout.samples_in).map_err(|error| error.0)
-    };
-    let (by_row, by_column) = (",f,g\na,1,2\nb,3,4\n", ",b,a\nh,1,2\ni,3,4\n");
-    assert_eq!(settle(&[by_row, by_column], None), Ok(vec![SamplesIn::Rows, SamplesIn::Columns]));
-    assert!(settle(&[by_row], None).unwrap_err().contains("views.NAME.samples"));
-    assert_eq!(settle(&[by_row], Some(SamplesIn::Columns)), Ok(vec![SamplesIn::Columns]));
-    assert_eq!(settle(&["sample,TCGA-A1,TCGA-A2\nTP53,1,2\n"], None), Ok(vec![SamplesIn::Columns]));
-}
-
-#[test]
-fn a_network_is_the_same_however_its_edges_are_listed() {
-    let features = names(&["A", "B", "C", "D"]);
-    let laplacian =
-        |text: &str| with_file(text, |path| Network::read(path, &features)).map(|network| network.laplacian());
-    let clean = laplacian("a\tb\tweight\nA\tB\t3\nB\tC\t4\n").unwrap();
-    let scaled = [3.0, -3.0, 7.0, -3.0, -4.0, 4.0, -4.0, 0.0].map(|value| value / 50_f64.sqrt());
-    assert_eq!((&clean.starts[..], &clean.columns[..]), (&[0, 2, 5, 7, 8][..], &[0, 1, 1, 0, 2, 2, 1, 3][..]));
-    assert!(clean.values.iter().zip(scaled).all(|(found, expected)| (found - expected).abs() < 1e-15));
-    assert_eq!(laplacian("C,b,4\nB,A,3\nA,B,1\nD,D,9\nA,Z,2\n").unwrap().values, clean.values);
-    assert!(laplacian("A\tB\t1\nB\tC\t-1\n").err().unwrap().0.contains("line 2"));
-    assert!(laplacian("ENSG1\tENSG2\n").err().unwrap().0.contains("no edge joins"));
-}
-
-#[test]
-fn classes_come_from_training_rows_and_splits_from_any_case() {
-    let text = "sample,Grade,kind,age,split\na,10,Male,1.5,Train\nb,2.0,male,2,TRAINING\nc,NA,x,3,\nd,7,x,4,test\n";
-    let (clinical, samples) = (with_file(text, Clinical::read).unwrap(), names(&["a", "b", "c", "d", "e"]));
-    let target = |column| ClassTarget::read(&clinical, column, &samples, &[0, 1, 2]);
-    let grade = target("grade").unwrap();
-    assert_eq!(grade.classes, ["2", "10"]);
-    assert_eq!([0, 1, 2, 3, 4].map(|sample| grade.class_of(sample)), [Some(1), Some(0), None, None, None]);
-    assert!(target("kind").unwrap_err().0.contains("differ only in case"));
-    assert!(target("age").unwrap_err().0.contains("quantities"));
-    assert!(target("grde").unwrap_err().0.contains(r#"The nearest is "Grade""#));
-    let expected = [Split::Train, Split::Train, Split::Unassigned, Split::Test, Split::Unassigned];
-    assert_eq!(Split::read(&clinical, "split", &samples).unwrap(), expected);
+    assert_eq!((view.features.clone(), &*view.row(0)), (names(&["A", "A#2", "A#3"]), &[1.0, 2.0, 3.0][..]));
+    assert_eq!((view.repeated_features(), view.samples), (2, vec![0]));
 }
 
 #[test]
 fn quoted_cells_keep_their_separators_quotes_and_lines() {
     let clinical = with_file("sample,note\na,\"x, \"\"y\"\"\r\nz\"\nb,5\" UTR\n", Clinical::read).unwrap();
     assert_eq!(clinical.column("note", &names(&["a", "b"])).unwrap(), [Some("x, \"y\"\nz"), Some("5\" UTR")]);
-}
-
-#[test]
-fn scaling_uses_training_rows_only_and_survives_constants() {
-    let (_, view) = view("sample,a,constant,unseen\n007,1,0.1,NA\n1e5,3,0.1,NA\nZoë,1000,5,7\n").unwrap();
-    let (scaling, mut scaled) = (Scaling::fit(&view, &[0, 1], Ok::<_, ()>).unwrap(), Vec::new());
-    (0..3).for_each(|row| scaling.apply(view.row(row), &mut scaled));
-    assert_eq!(format!("{scaled:?}"), "[-1.0, 0.0, NaN, 1.0, 0.0, NaN, 6.0, 0.0, 0.0]");
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn a_damaged_file_never_panics(edits in prop::collection::vec((0..CLEAN.len(), prop::sample::select(&b"\t\n\r,;\"# -e9\0\xff"[..])), 1..8)) {
-        let mut bytes = CLEAN.as_bytes().to_vec();
-        edits.into_iter().for_each(|(place, byte)| bytes[place] = byte);
-        prop_assert!(!read(&bytes).is_empty());
-        with_file(&bytes, |path| (Clinical::read(path).is_ok(), Network::read(path, &names(&["007", "1.5"])).is_ok()));
-    }
 }

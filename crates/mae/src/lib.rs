@@ -9,6 +9,7 @@
 
 mod error;
 mod fit;
+mod memory;
 mod message;
 mod model;
 mod parameters;
@@ -23,11 +24,12 @@ mod views;
 
 pub use error::{Error, Result};
 pub use fit::{Checkpoints, Fit, Fitted, Identity, Monitor, StepRecord, differences};
-pub use message::{Align, Aligned, Peers, Reply, Request, Shards, ViewPlan};
+pub use memory::MemoryEstimate;
+pub use message::{Align, Aligned, Begun, Peers, Reply, Request, Shards, ViewPlan};
 pub use model::{Model, Prediction, Schema, TargetSchema, ViewSchema};
 pub use parameters::Parameters;
 pub use settings::{FitSettings, Fusion, LossSettings, ModelSettings, TrainSettings};
-pub use shard::{LocalShards, Place, Shard, ViewSource};
+pub use shard::{LocalShards, Place, Shard, Streaming};
 pub use shared::{Batch, Shared};
 pub use stored::write_atomically;
 pub use tensors::Tensors;

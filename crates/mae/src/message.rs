@@ -1,6 +1,8 @@
 //! The interface between the training loop and the views.
 
-use polyome_cohort::{Axes, SamplesIn, seed::Seed};
+use std::collections::HashMap;
+
+use polyome_cohort::{Axes, SamplesIn, Transform, seed::Seed};
 use polyome_torch::Precision;
 use tch::Tensor;
 
@@ -32,7 +34,7 @@ pub enum Request {
     Describe,
     /// Answered by [`Reply::Aligned`].
     Align(Align),
-    /// Fit the preprocessing and make a model, new or from a saved state. Answered by [`Reply::Done`].
+    /// Fit the preprocessing and make a model, new or from a saved state. Answered by [`Reply::Begun`].
     Begin {
         fit: String,
         plan: ViewPlan,
@@ -42,7 +44,8 @@ pub enum Request {
         state: Option<Tensors>,
     },
     /// The first half of a step, answered by the embedding. `observed_cells` counts the whole batch's.
-    Embed { step: u64, samples: Vec<u32>, observed_cells: u64 },
+    /// `upcoming` are the next step's samples.
+    Embed { step: u64, samples: Vec<u32>, upcoming: Vec<u32>, observed_cells: u64 },
     /// The second half, answered by this shard's part of the reconstruction and network terms.
     Step { gradient: Tensor, learning_rate: f64 },
     /// Embed without noise, in f64, with exported weights.
@@ -58,6 +61,7 @@ pub enum Reply {
     Done,
     Axes(Axes),
     Aligned(Aligned),
+    Begun(Begun),
     Tensor(Tensor),
     Tensors(Tensors),
 }
@@ -66,8 +70,17 @@ pub enum Reply {
 pub struct Align {
     pub samples: Vec<String>,
     pub samples_in: SamplesIn,
+    /// The view's ids that are spelt differently in `samples`, with their places there.
+    pub respelt: HashMap<String, u32>,
     /// A trained model's features, to use instead of the file's.
     pub features: Option<Vec<String>>,
+}
+
+impl Align {
+    /// The place in the cohort of each of a view's sample ids.
+    pub fn places_of(&self, ids: &[String]) -> impl Iterator<Item = Option<u32>> {
+        ids.iter().map(|id| self.respelt.get(id).copied().or_else(|| Some(self.samples.binary_search(id).ok()? as u32)))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,6 +96,18 @@ pub struct Aligned {
     pub linked_features: u32,
     /// Of the whole view and its network, so the same on every replica.
     pub digest: u64,
+    pub is_packed: bool,
+}
+
+/// How a shard prepared its training rows.
+#[derive(Clone, Debug)]
+pub struct Begun {
+    /// For each of them, among the features that were kept.
+    pub observed_cells: Vec<u32>,
+    pub transform: Transform,
+    /// How many features have each [`polyome_cohort::FeatureStatus`].
+    pub features: [u32; 4],
+    pub is_streamed: bool,
 }
 
 /// What a view needs to know of a fit.

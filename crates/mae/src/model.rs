@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
+use polyome_cohort::Preprocessing;
 use polyome_torch::{Compute, Precision, to_vec};
 use serde::{Deserialize, Serialize};
 use tch::Device;
@@ -11,6 +12,7 @@ use crate::{
     Error, Fusion, Result, Tensors, Views,
     shared::{Mixture, probabilities},
     stored::Format,
+    view::read_preprocessing,
 };
 
 const FORMAT: Format = Format { name: "polyome-model", version: 1 };
@@ -62,6 +64,14 @@ impl Model {
     pub fn load(folder: &Path) -> Result<Self> {
         let (schema, weights) = FORMAT.load(folder).map_err(|error| Error::Input(error.to_string()))?;
         Ok(Self { schema, weights })
+    }
+
+    /// For each of the schema's views.
+    pub fn preprocessing(&self) -> Result<Vec<Preprocessing>> {
+        let views = self.schema.views.iter().enumerate();
+        views
+            .map(|(index, view)| read_preprocessing(&self.weights.part(&view_prefix(index)), view.features.len()))
+            .collect()
     }
 
     /// `views` are some or all of the model's, aligned to its features. Each of `samples` has one of them.

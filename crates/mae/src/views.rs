@@ -5,13 +5,19 @@ use polyome_cohort::{Axes, Layout};
 use polyome_torch::Compute;
 use tch::Tensor;
 
-use crate::{Align, Aligned, Error, Place, Reply, Request, Result, Shards, Tensors, ViewPlan, tensors::has_shape};
+use crate::{
+    Align, Aligned, Begun, Error, Place, Reply, Request, Result, Shards, Tensors, ViewPlan, tensors::has_shape,
+};
 
 /// An aligned cohort's views.
 pub struct Views<'a> {
     pub samples: Vec<String>,
     pub summaries: Vec<ViewSummary>,
+    /// Whether a sample needs every view to count as measured.
+    pub needs_all: bool,
     pub(crate) shards: &'a mut dyn Shards,
+    /// For each view and training sample, the cells that the current fit reconstructs.
+    training_cells: Vec<Vec<u32>>,
 }
 
 pub struct ViewSummary {
@@ -73,7 +79,12 @@ impl<'a> Views<'a> {
     ) -> Result<Self> {
         let request = |view: usize| {
             let (samples, features) = (layout.samples.clone(), views[view].1.clone());
-            Request::Align(Align { samples, samples_in: layout.samples_in[view], features })
+            Request::Align(Align {
+                samples,
+                samples_in: layout.samples_in[view],
+                respelt: layout.respelt[view].clone(),
+                features,
+            })
         };
         let requests = (0..views.len() * shards.replicas()).map(|rank| request(rank % views.len())).collect();
         let answers =
@@ -96,12 +107,14 @@ impl<'a> Views<'a> {
             Ok(ViewSummary { name: name.clone(), observed_cells, aligned: answers[view].clone() })
         };
         let summaries = views.iter().enumerate().map(summarise).try_collect()?;
-        Ok(Self { samples: layout.samples, summaries, shards })
+        Ok(Self { samples: layout.samples, summaries, needs_all: false, shards, training_cells: Vec::new() })
     }
 
-    /// The samples that have at least one view. No others can be embedded.
+    /// The samples that have a view, or all if that is asked. No others are embedded.
     pub fn measured_samples(&self) -> Vec<u32> {
-        (0..self.samples.len() as u32).filter(|&sample| self.summaries.iter().any(|view| view.has(sample))).collect()
+        let least = if self.needs_all { self.summaries.len() } else { 1 };
+        let views = |sample| self.summaries.iter().filter(|view| view.has(sample)).count();
+        (0..self.samples.len() as u32).filter(|&sample| views(sample) >= least).collect()
     }
 
     /// For each view, which of `samples` have it.
@@ -121,37 +134,56 @@ impl<'a> Views<'a> {
         Deal { shares, samples: samples.len() as i64 }
     }
 
-    /// `setup` gives a view's plan and its saved state, if it has one.
+    /// `setup` gives a view's plan and its saved state, if it has one. Returns how each view was prepared.
     pub(crate) fn begin(
         &mut self,
         fit: &str,
         training: &[u32],
         contrasts: Option<&Tensor>,
         setup: impl Fn(usize, &str) -> (ViewPlan, Option<Tensors>),
-    ) -> Result<()> {
-        let request = |share: Share| {
+    ) -> Result<Vec<Begun>> {
+        let request = |share: &Share| {
             let (plan, state) = setup(share.view, &self.summaries[share.view].name);
             let contrasts = contrasts.map(|contrasts| share.select(contrasts, Tensor::from_slice));
-            Request::Begin { fit: fit.into(), plan, training: share.samples, contrasts, state }
+            Request::Begin { fit: fit.into(), plan, training: share.samples.clone(), contrasts, state }
         };
-        let requests = self.deal(training).shares.into_iter().map(request).collect();
-        ask(self.shards, requests, |reply| matches!(reply, Reply::Done).then_some(())).map(drop)
+        let shares = self.deal(training).shares;
+        let requests = shares.iter().map(request).collect();
+        let mut answers =
+            ask(self.shards, requests, |reply| if let Reply::Begun(begun) = reply { Some(begun) } else { None })?;
+        self.training_cells = vec![vec![0; self.samples.len()]; self.summaries.len()];
+        for (share, answer) in shares.iter().zip(&answers) {
+            let cells = &mut self.training_cells[share.view];
+            share
+                .samples
+                .iter()
+                .zip(&answer.observed_cells)
+                .for_each(|(&sample, &count)| cells[sample as usize] = count);
+        }
+        answers.truncate(self.summaries.len());
+        Ok(answers)
     }
 
     /// Views x samples x latent, with zeros where a sample lacks a view.
-    pub(crate) fn embed(&mut self, step: u64, deal: &Deal, latent: usize, compute: &Compute) -> Result<Tensor> {
+    pub(crate) fn embed(
+        &mut self,
+        step: u64,
+        deal: &Deal,
+        upcoming: &Deal,
+        latent: usize,
+        compute: &Compute,
+    ) -> Result<Tensor> {
         let mut observed_cells = vec![0; self.summaries.len()];
         for share in &deal.shares {
-            let cells = &self.summaries[share.view].observed_cells;
+            let cells = &self.training_cells[share.view];
             observed_cells[share.view] +=
                 share.samples.iter().map(|&sample| u64::from(cells[sample as usize])).sum::<u64>();
         }
-        let request = |share: &Share| Request::Embed {
-            step,
-            samples: share.samples.clone(),
-            observed_cells: observed_cells[share.view],
+        let request = |(share, next): (&Share, &Share)| {
+            let (samples, upcoming) = (share.samples.clone(), next.samples.clone());
+            Request::Embed { step, samples, upcoming, observed_cells: observed_cells[share.view] }
         };
-        self.gather(deal, latent, compute, request)
+        self.gather(deal, latent, compute, deal.shares.iter().zip(&upcoming.shares).map(request).collect())
     }
 
     /// Like [`Self::embed`], without noise, with each view's exported `weights`.
@@ -164,17 +196,12 @@ impl<'a> Views<'a> {
     ) -> Result<Tensor> {
         let request =
             |share: &Share| Request::Evaluate { samples: share.samples.clone(), weights: weights[share.view].clone() };
-        self.gather(&self.deal(samples), latent, compute, request)
+        let deal = self.deal(samples);
+        self.gather(&deal, latent, compute, deal.shares.iter().map(request).collect())
     }
 
-    fn gather(
-        &mut self,
-        deal: &Deal,
-        latent: usize,
-        compute: &Compute,
-        request: impl Fn(&Share) -> Request,
-    ) -> Result<Tensor> {
-        let parts = ask(self.shards, deal.shares.iter().map(request).collect(), tensor)?;
+    fn gather(&mut self, deal: &Deal, latent: usize, compute: &Compute, requests: Vec<Request>) -> Result<Tensor> {
+        let parts = ask(self.shards, requests, tensor)?;
         let embeddings = compute.zeros(&[self.summaries.len() as i64, deal.samples, latent as i64]);
         for (share, part) in deal.shares.iter().zip(parts) {
             if !has_shape(&part, &[share.samples.len() as i64, latent as i64]) {

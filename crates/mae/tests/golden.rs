@@ -1,6 +1,8 @@
 //! The loss terms and every gradient against plain PyTorch, in f64.
 //! `tests/reference/mae.py golden` writes the same kind of file.
 
+use std::sync::Arc;
+
 use polyome_cohort::{Network, seed::Seed};
 use polyome_mae::{Batch, FitSettings, Shared, ViewData, ViewModel, ViewPlan};
 use polyome_torch::{Compute, DeviceRequest, Precision, to_vec};
@@ -44,7 +46,8 @@ fn view_model(problem: &Value, view: usize, data: &[&Vec<f64>], compute: Compute
         noise: 0.0,
         weight_decay: 0.0,
     };
-    let data = ViewData::new(data.len(), graph.len(), compute, |row, values| values.extend(data[row]));
+    let (shape, data) = ([data.len(), graph.len()], data.iter().copied().cloned().collect::<Vec<_>>());
+    let data = ViewData::new(shape, Arc::new(move |row, values| values.clone_from(&data[row])), None, false, compute);
     let mut model = ViewModel::new(plan, data, None, Some(&laplacian));
     for (values, names) in model.parameters.values.iter_mut().zip(view_blocks(view)) {
         values.copy_(&block(&problem["parameters"], &names));
@@ -73,7 +76,7 @@ fn check(problem: &Value, compute: Compute) {
             (0..).zip(matrix).filter(|(row, _)| batch.present[view][*row as usize]).unzip();
         let mut model = view_model(problem, view, &data, compute);
         let observed = matrix.iter().flatten().filter(|cell| !cell.is_nan()).count() as u64;
-        let pass = model.embed(1, &(0..data.len()).collect::<Vec<_>>(), &[], observed);
+        let pass = model.embed(1, &(0..data.len()).collect::<Vec<_>>(), &[], &[], observed);
         let _ = embeddings.get(view as i64).index_copy_(0, &compute.indices(&held), pass.embedding());
         passes.push((model, pass, compute.indices(&held)));
     }

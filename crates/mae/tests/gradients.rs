@@ -1,5 +1,7 @@
 //! The written-out step against the objective as defined, through autograd, on shapes that take each fast path.
 
+use std::sync::Arc;
+
 use polyome_cohort::{Network, seed::Seed};
 use polyome_mae::{Batch, FitSettings, Fusion, Shared, ViewData, ViewModel, ViewPlan};
 use polyome_torch::{Compute, Precision, to_vec};
@@ -55,9 +57,9 @@ impl Problem {
                 .zip(0..)
                 .map(|(weight, cell)| ((cell / features) as u32, (cell % features) as u32, weight));
             let laplacian = Network::new(features as usize, cells.collect()).laplacian();
-            let data = ViewData::new(held.len(), features as usize, compute, |row, to| {
-                to.extend(to_vec(&matrix.get(held[row])))
-            });
+            let rows: Vec<_> = held.iter().map(|&row| to_vec(&matrix.get(row))).collect();
+            let read_row = Arc::new(move |row: usize, values: &mut Vec<f64>| values.clone_from(&rows[row]));
+            let data = ViewData::new([held.len(), features as usize], read_row, None, false, compute);
             let (widths, [reconstruction, network, _], noise) = (case.widths.clone(), WEIGHTS, case.noise);
             let plan =
                 ViewPlan { seed, precision: Precision::F64, widths, reconstruction, network, noise, weight_decay: 0.0 };
@@ -83,7 +85,7 @@ impl Problem {
         let embeddings = Tensor::zeros(shape, tch::kind::DOUBLE_CPU);
         let embed = |(view, mut embedding): (&mut ViewProblem, Tensor)| {
             let (rows, keys): (Vec<_>, Vec<_>) = (0..view.held.len()).map(|row| (row, row as u64)).unzip();
-            let pass = view.model.embed(1, &rows, &keys, view.matrix.isfinite().sum(None).int64_value(&[]) as u64);
+            let pass = view.model.embed(1, &rows, &[], &keys, view.matrix.isfinite().sum(None).int64_value(&[]) as u64);
             let _ = embedding.index_copy_(0, &Tensor::from_slice(&view.held), pass.embedding());
             pass
         };

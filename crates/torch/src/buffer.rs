@@ -23,6 +23,11 @@ impl HostBuffer {
         Self { length: tensor.numel() * tensor.kind().elt_size_in_bytes(), tensor }
     }
 
+    /// Runs `work` on the tensor, which must keep no view of it.
+    pub fn lend<T>(&mut self, work: impl FnOnce(&Tensor) -> T) -> T {
+        work(&self.tensor)
+    }
+
     pub fn into_tensor(self) -> Tensor {
         self.tensor
     }

@@ -92,6 +92,12 @@ impl Lab {
         self.write(name, rows.iter().map(|row| row.join("\t") + "\n").collect::<String>());
     }
 
+    pub fn transpose(&self, name: &str) {
+        self.edit(name, |rows| {
+            *rows = (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column].clone()).collect()).collect()
+        });
+    }
+
     pub fn summary(&self, run: &str) -> Value {
         serde_json::from_str(&self.text(&format!("{run}/summary.json"))).unwrap()
     }

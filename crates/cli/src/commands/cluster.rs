@@ -122,6 +122,7 @@ pub fn work(
         views: settings.sources(),
         settings: settings.identity(),
         device: device.device,
+        streaming: settings.data.streaming,
     };
     worker.run(settings.cluster, credentials)
 }

@@ -1,7 +1,9 @@
 //! One module for each command.
 
+mod check;
 mod cluster;
 mod demo;
+mod pack;
 mod predict;
 mod simulate;
 mod train;
@@ -16,6 +18,8 @@ pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Pack(arguments) => pack::run(arguments),
         Command::Train(arguments) => train::run(&arguments),
         Command::Predict(arguments) => predict::run(arguments),
         Command::Coordinator(arguments) => cluster::coordinator(&arguments),

@@ -6,14 +6,14 @@ use itertools::Itertools;
 use polyome_cohort::{Axes, ClassTarget, Clinical, Layout, SamplesIn, Split, examples};
 use polyome_mae::{Error, LocalShards, Model, Result, Views};
 use serde_json::json;
-use tracing::{info, warn};
 
 use super::train::MODEL;
 use crate::{
+    account::Account,
     arguments::{Predict, Study},
     output::{EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, inert},
     settings::Settings,
-    study::{log_views, read_clinical},
+    study::{align, read_clinical},
 };
 
 /// With less than this share of a view's features, a prediction is mostly made of training means.
@@ -35,17 +35,13 @@ pub fn run(Predict { run, view, clinical, overrides, destination }: Predict) -> 
     let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS], String::new())?;
     let device = settings.start_process(0, false)?;
 
-    let mut shards = LocalShards::new(settings.sources(), device.device);
+    let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
     let axes = Views::describe(&mut shards, features.len())?;
-    let sides = axes
-        .iter()
-        .zip(&features)
-        .zip(settings.views.values())
-        .map(|((axes, features), view)| orient(axes, features, view.samples));
+    let sides = axes.iter().zip(&features).map(|(axes, features)| orient(axes, features));
     let layout = Layout::oriented(&axes, sides.try_collect()?)?;
-    let named = settings.views.keys().cloned().zip(features.iter().map(|features| Some(features.to_vec())));
-    let mut views = Views::align(&mut shards, named.collect(), layout)?;
-    log_coverage(&views, &model);
+    let (mut views, notes) =
+        align(&settings, &mut shards, axes, layout, features.iter().map(|features| Some(features.to_vec())).collect())?;
+    coverage(&views, &notes, &model)?.log();
 
     let labels = clinical.as_ref().zip(model.schema.target.as_ref());
     let labels = labels
@@ -65,8 +61,8 @@ fn model_features<'a>(model: &'a Model, name: &str) -> Result<&'a [String]> {
     views.iter().find(|view| view.name == name).map(|view| &view.features[..]).ok_or_else(|| Error::Input(unknown()))
 }
 
-fn orient(axes: &Axes, features: &[String], stated: Option<SamplesIn>) -> Result<SamplesIn> {
-    stated.or_else(|| axes.orient_by_features(features)).ok_or_else(|| {
+fn orient(axes: &Axes, features: &[String]) -> Result<SamplesIn> {
+    axes.samples_in.or_else(|| axes.orient_by_features(features)).ok_or_else(|| {
         let found = format!("its rows are {} and its columns {}", examples(&axes.rows), examples(&axes.columns));
         Error::Input(format!(
             "{}: the model's features ({}) are on neither axis, or on both: {found}",
@@ -76,21 +72,30 @@ fn orient(axes: &Axes, features: &[String], stated: Option<SamplesIn>) -> Result
     })
 }
 
-fn log_coverage(views: &Views, model: &Model) {
-    log_views(views);
+fn coverage(views: &Views, notes: &[Vec<String>], model: &Model) -> Result<Account> {
+    let mut account = Account::default();
+    account.views(views, notes);
     for view in &views.summaries {
-        let coverage = f64::from(view.aligned.found_features) / view.aligned.features.len() as f64;
-        if coverage < SOUND_COVERAGE {
-            warn!(
+        match f64::from(view.aligned.found_features) / view.aligned.features.len() as f64 {
+            0.0 => {
+                return Err(Error::Input(format!(
+                    "view {} has none of the model's features, such as {}",
+                    view.name,
+                    examples(&view.aligned.features)
+                )));
+            }
+            share @ ..SOUND_COVERAGE => account.warn(format!(
                 "view {} has only {:.0}% of the model's features; the rest count as average",
                 view.name,
-                coverage * 100.0
-            );
+                share * 100.0
+            )),
+            _ => {}
         }
     }
     for view in model.schema.views.iter().filter(|known| views.summaries.iter().all(|view| view.name != known.name)) {
-        info!("view {} is not given, so every sample lacks it", view.name);
+        account.say(format!("view {} is not given, so every sample lacks it", view.name));
     }
+    Ok(account)
 }
 
 /// A sample keeps the split that it had in the run, so that training rows are not scored. New ones are tests.
@@ -100,6 +105,6 @@ fn splits(run: &Path, samples: &[String], is_needed: bool) -> Result<Vec<Split>>
     }
     let written = samples.iter().map(|id| inert(id).into_owned()).collect_vec();
     let earlier = Clinical::read(&run.join(PREDICTIONS))?;
-    let splits = Split::read(&earlier, "split", &written)?.into_iter().zip(&written);
-    Ok(splits.map(|(split, id)| if earlier.has_sample(id) { split } else { Split::Test }).collect())
+    let splits = Split::read(&earlier, "split", &written)?.into_iter().zip(earlier.rows_of(&written));
+    Ok(splits.map(|(split, row)| row.map_or(Split::Test, |_| split)).collect())
 }

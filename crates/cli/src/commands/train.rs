@@ -4,12 +4,15 @@ use std::path::Path;
 
 use itertools::Itertools;
 use polyome_cohort::{Clinical, Split};
-use polyome_mae::{Checkpoints, Error, Fit, Identity, LocalShards, Result, Shards, StepRecord, differences};
+use polyome_mae::{
+    Checkpoints, Error, Fit, Identity, LocalShards, MemoryEstimate, Model, Result, Shards, StepRecord, differences,
+};
 use polyome_torch::ChosenDevice;
 use serde_json::json;
 use tracing::{info, warn};
 
 use crate::{
+    account::Account,
     arguments::{Destination, Train},
     console::Progress,
     launch,
@@ -19,6 +22,7 @@ use crate::{
 };
 
 pub const MODEL: &str = "model";
+const FEATURES: &str = "features.tsv";
 const HISTORY: &str = "history.tsv";
 /// A mean similarity above this means that all samples point nearly one way.
 const COLLAPSED: f64 = 0.9;
@@ -35,13 +39,13 @@ pub fn run(arguments: &Train) -> Result<()> {
         return launch::supervise(settings, &arguments.destination, replicas);
     }
     let device = settings.start_process(0, true)?;
-    let mut shards = LocalShards::new(settings.sources(), device.device);
+    let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
     Run::new(&settings, &device, &output)?.attempt(&mut shards)?;
     output.close()
 }
 
 pub fn open_output(destination: &Destination, settings: &Settings) -> Result<Output> {
-    let names = [SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS, HISTORY, MODEL];
+    let names = [SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS, HISTORY, FEATURES, MODEL];
     Output::open(destination, &names, format!("{:?}", settings.identity()))
 }
 
@@ -63,6 +67,7 @@ impl<'a> Run<'a> {
     pub fn attempt(&mut self, shards: &mut dyn Shards) -> Result<()> {
         let (settings, replicas) = (self.settings, shards.replicas());
         let mut cohort = Cohort::assemble(settings, self.clinical.as_ref(), shards)?;
+        let is_first = self.identity.is_none();
         let identity = self.identify(&cohort)?;
         let checkpoints =
             Checkpoints::new(output::fits(&self.output.folder), identity, settings.checkpoint.every, self.output.force);
@@ -73,7 +78,17 @@ impl<'a> Run<'a> {
             .retain(|&sample| settings.train.tune && target.is_some_and(|target| target.class_of(sample).is_some()));
         let fit =
             Fit { name: "final", settings: &settings.fit(), target, training: &training, validation: &validation };
-        let mut progress = Progress::new();
+        if is_first {
+            let mut account = Account::default();
+            account.cohort(&cohort, self.clinical.as_ref());
+            account.memory(
+                &cohort.views.summaries,
+                &MemoryEstimate::of(&fit, &cohort.views.summaries, settings.data.streaming),
+            );
+            account.say(format!("device: {}", self.device));
+            account.log();
+        }
+        let mut progress = Progress::new(is_first);
         let fitted = fit.run(&mut cohort.views, self.device.device, Some(&checkpoints), &mut progress)?;
         let results =
             Results::new(fitted.model, &mut cohort.views, &cohort.splits, target.map(|target| &target.labels[..]))?;
@@ -92,6 +107,7 @@ impl<'a> Run<'a> {
         self.output.publish(|folder| {
             results.model.save(&folder.join(MODEL))?;
             write_history(&folder.join(HISTORY), &fitted.history, &fit)?;
+            write_features(&folder.join(FEATURES), &results.model)?;
             results.write(folder, settings, summary)
         })?;
         log_training(&fitted.history, fitted.chosen_step, step_seconds);
@@ -102,11 +118,7 @@ impl<'a> Run<'a> {
     /// A replaced worker must bring the same data, even before there is a checkpoint to compare with.
     fn identify(&mut self, cohort: &Cohort) -> Result<Identity> {
         let identity: Identity = self.settings.identity().into_iter().chain(cohort.identity()).collect();
-        let first = self.identity.get_or_insert_with(|| {
-            cohort.log();
-            info!("device: {}", self.device);
-            identity.clone()
-        });
+        let first = self.identity.get_or_insert_with(|| identity.clone());
         differences(first, &identity)
             .map_or(Ok(identity), |changes| Err(Error::Input(format!("the data changed during the run: {changes}"))))
     }
@@ -130,6 +142,23 @@ fn write_history(path: &Path, history: &[StepRecord], fit: &Fit) -> Result<()> {
     history
         .iter()
         .try_for_each(|record| table.row(&[record.step.to_string()], values.iter().map(|value| value(record))))?;
+    table.finish()
+}
+
+fn write_features(path: &Path, model: &Model) -> Result<()> {
+    let mut table = TableWriter::create(
+        path,
+        &["feature", "view", "transform", "status", "centre", "spread"],
+        model.schema.precision,
+    )?;
+    for (view, done) in model.schema.views.iter().zip(model.preprocessing()?) {
+        for (index, feature) in view.features.iter().enumerate() {
+            table.row(
+                &[feature, &view.name, done.transform().name(), done.status[index].name()],
+                [done.centre[index], done.spread[index]],
+            )?;
+        }
+    }
     table.finish()
 }
 

@@ -6,10 +6,10 @@ use itertools::Itertools;
 use polyome_cohort::Split;
 use polyome_evaluate::{Scores, class_scores, likeliest};
 use polyome_mae::{Error, Model, Prediction, Result, Views, write_atomically};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::TableWriter;
-use crate::{console, settings::Settings};
+use crate::{account::view_summaries, console, settings::Settings};
 
 pub const EMBEDDINGS: &str = "embeddings.tsv";
 pub const PREDICTIONS: &str = "predictions.tsv";
@@ -23,7 +23,7 @@ pub struct Results {
     prediction: Prediction,
     /// By split, with the number of labelled samples. Training rows are never scored.
     scores: BTreeMap<&'static str, (usize, Scores)>,
-    views: Map<String, Value>,
+    views: Value,
     pub model: Model,
 }
 
@@ -55,10 +55,7 @@ impl Results {
         }
         let samples =
             measured.iter().map(|&sample| (views.samples[sample as usize].clone(), splits[sample as usize])).collect();
-        let sizes = views.summaries.iter().map(|view| {
-            (view.name.clone(), json!({"samples": view.sample_count(), "features": view.aligned.found_features}))
-        });
-        Ok(Self { samples, prediction, scores, views: sizes.collect(), model })
+        Ok(Self { samples, prediction, scores, views: view_summaries(views), model })
     }
 
     /// `summary` holds the command's own entries.
@@ -66,7 +63,7 @@ impl Results {
         self.write_embeddings(&folder.join(EMBEDDINGS))?;
         self.write_predictions(&folder.join(PREDICTIONS))?;
         summary["version"] = env!("CARGO_PKG_VERSION").into();
-        summary["views"] = self.views.clone().into();
+        summary["views"] = self.views.clone();
         if let Some(target) = self.model.schema.target.as_ref().filter(|_| !self.scores.is_empty()) {
             let mut table = TableWriter::create(
                 &folder.join(SCORES),

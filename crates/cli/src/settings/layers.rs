@@ -17,10 +17,13 @@ use super::Settings;
 use crate::arguments::Study;
 
 const VARIABLE_PREFIX: &str = "POLYOME_";
-/// Keys without a default.
-const OPTIONAL: [&str; 6] =
-    ["clinical", "target", "split", "views.NAME.file", "views.NAME.network", "views.NAME.samples"];
-const PATHS: [&str; 3] = ["clinical", "views.NAME.file", "views.NAME.network"];
+/// Keys without a default, by the type of their value.
+const PATHS: [&str; 5] =
+    ["clinical", "views.NAME.file", "views.NAME.network", "views.NAME.aliases", "views.NAME.genes"];
+const TEXTS: [&str; 6] =
+    ["target", "split", "views.NAME.samples", "views.NAME.modality", "views.NAME.layer", "views.NAME.transform"];
+const NUMBERS: [&str; 2] = ["views.NAME.min_score", "views.NAME.max_missing"];
+const COUNTS: [&str; 1] = ["views.NAME.top_variance"];
 
 type Key = Vec<String>;
 
@@ -35,7 +38,9 @@ struct Entry<'a> {
 /// The settings from every sound entry, and what is wrong with the others.
 pub fn resolve(study: &Study) -> Result<(Settings, Vec<String>)> {
     let defaults = entries(&Settings::default()).into_iter().map(|(key, value)| (key.join("."), value));
-    let known: BTreeMap<_, _> = defaults.chain(OPTIONAL.map(|key| (key.into(), Value::from("")))).collect();
+    let optional = [(&PATHS[..], Value::from("")), (&TEXTS, "".into()), (&NUMBERS, 0.0.into()), (&COUNTS, 0.into())];
+    let optional = optional.iter().flat_map(|(keys, like)| keys.iter().map(|&key| (key.into(), like.clone())));
+    let known: BTreeMap<_, _> = defaults.chain(optional).collect();
     let mut problems = Vec::new();
     for (flag, named) in [("view", &study.view), ("network", &study.network)] {
         problems.extend(
@@ -54,7 +59,12 @@ pub fn resolve(study: &Study) -> Result<(Settings, Vec<String>)> {
     for column in [&mut settings.target, &mut settings.split] {
         column.take_if(|column| column.is_empty());
     }
-    for path in settings.views.values_mut().map(|view| &mut view.network).chain([&mut settings.clinical]) {
+    for path in settings
+        .views
+        .values_mut()
+        .flat_map(|view| [&mut view.network, &mut view.aliases, &mut view.genes])
+        .chain([&mut settings.clinical])
+    {
         path.take_if(|path| path.as_os_str().is_empty());
     }
     Ok((settings, problems))
@@ -102,7 +112,24 @@ fn given<'a>(study: &'a Study, known: &BTreeMap<String, Value>) -> Result<Vec<En
     Ok(given)
 }
 
+pub fn toml_key(part: &str) -> String {
+    let is_bare =
+        !part.is_empty() && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
+    if is_bare { part.into() } else { Value::from(part).to_string() }
+}
+
+/// A MuData file is a whole study: each modality is a view, and its `obs` the clinical table.
+fn mudata_study(path: &Path) -> Result<Value> {
+    let file = Value::from(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
+    let view = |name| (name, Value::Table(Table::from_iter([("file".into(), file.clone())])));
+    let views = polyome_cohort::modalities(path)?.into_iter().map(view).collect();
+    Ok(Value::Table(Table::from_iter([("views".into(), Value::Table(views)), ("clinical".into(), file)])))
+}
+
 fn read(path: &Path) -> Result<Value> {
+    if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("h5mu")) {
+        return mudata_study(path);
+    }
     let refuse = |problem: String| Error::Input(format!("{}: {}", path.display(), problem.trim_end()));
     let mut text = String::new();
     let file = fs::File::open(path).map(encoding_rs_io::DecodeReaderBytes::new);
@@ -176,6 +203,8 @@ fn choices(pattern: &str, error: &ConfigError) -> String {
     match pattern {
         "precision" => "expected f64, f32 or bf16".into(),
         "model.fusion" => "expected sum or concat".into(),
+        "data.streaming" => "expected auto, always or never".into(),
+        "views.NAME.transform" => "expected none, log or counts".into(),
         "views.NAME.samples" => "expected rows or columns".into(),
         _ => error.to_string().replace(&format!(" for key `{pattern}`"), ""),
     }

@@ -4,9 +4,10 @@ mod layers;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use itertools::Itertools;
 use polyome_cluster::{ClusterSettings, serve_admin};
-use polyome_cohort::SamplesIn;
-use polyome_mae::{Error, FitSettings, Identity, LossSettings, ModelSettings, Result, TrainSettings, ViewSource};
+use polyome_cohort::ViewSource;
+use polyome_mae::{Error, FitSettings, Identity, LossSettings, ModelSettings, Result, Streaming, TrainSettings};
 use polyome_torch::{ChosenDevice, DeviceRequest, Precision};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,9 @@ use crate::arguments::Study;
 const MOST_THREADS: usize = 1024;
 const MOST_VIEWS: usize = 64;
 /// Keys, or their first parts, that change where and how fast a run goes, but not its result.
-const PLACEMENT: [&str; 7] = ["clinical", "views", "device", "threads", "checkpoint", "admin", "cluster"];
+const PLACEMENT: [&str; 7] = ["clinical", "data.streaming", "device", "threads", "checkpoint", "admin", "cluster"];
+/// A view's keys that change the result in a way that its data's fingerprint does not show.
+const PREPROCESSING: [&str; 3] = ["transform", "max_missing", "top_variance"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Settings {
@@ -28,7 +31,8 @@ pub struct Settings {
     pub threads: usize,
     pub precision: Precision,
     #[serde(default)]
-    pub views: BTreeMap<String, ViewSettings>,
+    pub views: BTreeMap<String, ViewSource>,
+    pub data: DataSettings,
     pub model: ModelSettings,
     pub loss: LossSettings,
     pub train: TrainSettings,
@@ -38,11 +42,9 @@ pub struct Settings {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ViewSettings {
-    pub file: PathBuf,
-    pub network: Option<PathBuf>,
-    pub samples: Option<SamplesIn>,
+pub struct DataSettings {
+    pub complete_samples: bool,
+    pub streaming: Streaming,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -56,16 +58,20 @@ pub struct AdminSettings {
     pub listen: String,
 }
 
+pub fn problems_as_error(problems: Vec<String>) -> Error {
+    Error::Input(if problems.len() == 1 {
+        problems.concat()
+    } else {
+        format!("{} problems:\n  {}", problems.len(), problems.join("\n  "))
+    })
+}
+
 impl Settings {
     /// Reports every problem at once.
     pub fn resolve(study: &Study) -> Result<Self> {
         let (settings, mut problems) = layers::resolve(study)?;
         problems.extend(settings.problems());
-        match problems.len() {
-            0 => Ok(settings),
-            1 => Err(Error::Input(problems.concat())),
-            count => Err(Error::Input(format!("{count} problems with the settings:\n  {}", problems.join("\n  ")))),
-        }
+        if problems.is_empty() { Ok(settings) } else { Err(problems_as_error(problems)) }
     }
 
     /// Like [`Self::resolve`], for a command that reads a cohort.
@@ -82,8 +88,24 @@ impl Settings {
         problems.extend(self.cluster.problems());
         problems.extend((self.threads > MOST_THREADS).then(|| format!("threads must be at most {MOST_THREADS}")));
         problems.extend((self.views.len() > MOST_VIEWS).then(|| format!("there can be at most {MOST_VIEWS} views")));
-        for (name, _) in self.views.iter().filter(|(_, view)| view.file.as_os_str().is_empty()) {
-            problems.push(format!("view {name} has no file. Check its name, or add --view {name}=FILE"));
+        for (name, view) in &self.views {
+            let rules = [
+                (
+                    !view.file.as_os_str().is_empty(),
+                    format!("view {name} has no file. Check its name, or add --view {name}=FILE"),
+                ),
+                (
+                    view.max_missing.is_none_or(|share| (0.0..=1.0).contains(&share)),
+                    format!("views.{name}.max_missing must be from 0 to 1"),
+                ),
+                (view.top_variance != Some(0), format!("views.{name}.top_variance must be 1 or more")),
+                (view.min_score.is_none_or(f64::is_finite), format!("views.{name}.min_score must be finite")),
+                (
+                    view.network.is_some() || (view.aliases.is_none() && view.genes.is_none()),
+                    format!("view {name} has aliases or genes, but no network"),
+                ),
+            ];
+            problems.extend(rules.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem));
         }
         for (key, _) in [("target", &self.target), ("split", &self.split)].iter().filter(|(_, column)| column.is_some())
         {
@@ -100,16 +122,32 @@ impl Settings {
 
     /// In order of name, which is the order of the ranks.
     pub fn sources(&self) -> Vec<ViewSource> {
-        self.views.values().map(|view| ViewSource { file: view.file.clone(), network: view.network.clone() }).collect()
+        let source = |(name, view): (&String, &ViewSource)| ViewSource {
+            modality: view.modality.clone().or(Some(name.clone())),
+            ..view.clone()
+        };
+        self.views.iter().map(source).collect()
     }
 
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("settings came from TOML")
     }
 
+    /// Only what differs from the defaults.
+    pub fn changes_as_toml(&self) -> String {
+        let defaults = layers::entries(&Self::default());
+        let changes = layers::entries(self).into_iter().filter(|entry| !defaults.contains(entry));
+        changes
+            .map(|(key, value)| format!("{} = {value}\n", key.iter().map(|part| layers::toml_key(part)).join(".")))
+            .collect()
+    }
+
     /// The settings that decide the result. Paths do not: files are known by their content.
     pub fn identity(&self) -> Identity {
-        let entries = layers::entries(self).into_iter().filter(|(key, _)| !PLACEMENT.contains(&key[0].as_str()));
+        let entries = layers::entries(self).into_iter().filter(|(key, _)| match &key[..] {
+            [views, _, field] if views == "views" => PREPROCESSING.contains(&field.as_str()),
+            _ => !PLACEMENT.iter().any(|start| key.join(".").starts_with(start)),
+        });
         let mut identity: Identity = entries.map(|(key, value)| (key.join("."), value.to_string())).collect();
         for (name, view) in &self.views {
             identity.insert(

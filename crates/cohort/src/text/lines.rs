@@ -11,9 +11,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use super::Record;
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    limits::{LONGEST_LINE, MOST_BLANK_LINES, TEXT_BYTES},
+};
 
-pub const LONGEST_LINE: usize = 64 << 20;
 const BUFFER_BYTES: usize = 1 << 18;
 
 pub struct Lines {
@@ -22,6 +24,9 @@ pub struct Lines {
     pub ahead: VecDeque<Record>,
     reader: Box<dyn BufRead + Send>,
     count: u64,
+    /// The last line that had more than blanks and separators.
+    last_full: u64,
+    bytes: u64,
     after_carriage_return: bool,
 }
 
@@ -37,8 +42,28 @@ impl Lines {
         };
         let bytes = open().map_err(|error| Error::unreadable(path, error))?;
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        let reader = Box::new(BufReader::with_capacity(BUFFER_BYTES, text));
-        Ok(Self { path: path.into(), ahead: VecDeque::new(), reader, count: 0, after_carriage_return: false })
+        Ok(Self::new(path, Box::new(BufReader::with_capacity(BUFFER_BYTES, text))))
+    }
+
+    pub fn new(path: &Path, reader: Box<dyn BufRead + Send>) -> Self {
+        Self {
+            path: path.into(),
+            ahead: VecDeque::new(),
+            reader,
+            count: 0,
+            last_full: 0,
+            bytes: 0,
+            after_carriage_return: false,
+        }
+    }
+
+    /// The next line, which stays to be read.
+    pub fn peek(&mut self) -> Result<&[u8]> {
+        let mut record = Record::default();
+        if self.read(&mut record)? {
+            self.ahead.push_front(record);
+        }
+        Ok(self.ahead.front().map_or(&[], Record::bytes))
     }
 
     /// Reads a line, and those that continue a quoted cell in it, without splitting. Returns false at the end.
@@ -69,8 +94,7 @@ impl Lines {
         Ok(true)
     }
 
-    /// Reads the line after those that are `ahead`.
-    pub fn read_new(&mut self, record: &mut Record) -> Result<bool> {
+    fn read_new(&mut self, record: &mut Record) -> Result<bool> {
         self.count += 1;
         record.line = self.count;
         record.clear();
@@ -93,8 +117,24 @@ impl Lines {
                 ));
             }
             if end.is_some() {
-                return Ok(true);
+                return self.account_for(record).map(|()| true);
             }
         }
+    }
+
+    /// Refuses a small archive that unpacks to endless padding.
+    fn account_for(&mut self, record: &Record) -> Result<()> {
+        self.bytes += record.bytes.len() as u64;
+        if !record.bytes.starts_with(b"#") && record.bytes.iter().any(|byte| !b"\t ,;".contains(byte)) {
+            self.last_full = self.count;
+        }
+        let problem = match () {
+            () if self.count - self.last_full > MOST_BLANK_LINES => {
+                format!("at most {MOST_BLANK_LINES} lines in a row can be blank or comments")
+            }
+            () if self.bytes > TEXT_BYTES => format!("a file can have at most {} TiB of text", TEXT_BYTES >> 40),
+            () => return Ok(()),
+        };
+        Err(Error::at_line(&self.path, self.count, problem))
     }
 }

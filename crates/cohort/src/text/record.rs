@@ -2,7 +2,7 @@
 
 use std::{ops::Range, path::Path};
 
-use crate::{Error, Result};
+use crate::{Error, Result, limits::LONGEST_AXIS};
 
 #[derive(Clone, Default)]
 pub struct Record {
@@ -12,6 +12,10 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub(super) fn clear(&mut self) {
         self.bytes.clear();
         self.cells.clear();
@@ -23,7 +27,8 @@ impl Record {
             return;
         }
         let mut start = 0;
-        while start <= self.bytes.len() {
+        // A line with more cells than any table may have is refused whatever the rest holds.
+        while start <= self.bytes.len() && self.cells.len() < LONGEST_AXIS + 100 {
             let blanks = self.bytes[start..].iter().take_while(|&&byte| byte == b' ').count();
             let (cell, end) = match self.bytes.get(start + blanks) {
                 None if separator == b' ' => break,

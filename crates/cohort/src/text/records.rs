@@ -1,6 +1,6 @@
 //! A delimited file's rows, without its blank lines, titles and leading comments.
 
-use std::{collections::VecDeque, path::Path};
+use std::collections::VecDeque;
 
 use super::{Lines, Record, dialect};
 use crate::{Error, Result};
@@ -21,8 +21,7 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn open(path: &Path) -> Result<Self> {
-        let mut lines = Lines::open(path)?;
+    pub fn new(mut lines: Lines) -> Result<Self> {
         let (separator, last_comment) = look_ahead(&mut lines)?;
         let mut records = Self { separator, head: VecDeque::new(), last_comment, lines };
         let mut record = Record::default();
@@ -73,18 +72,20 @@ impl Records {
 fn look_ahead(lines: &mut Lines) -> Result<(u8, Option<Record>)> {
     let is_comment = |line: &Record| matches!(line.bytes.first(), Some(b'#' | b'!'));
     let (mut line, mut comment, mut rows, mut bytes) = (Record::default(), None, 0, 0);
+    let mut ahead = VecDeque::new();
     while (rows < 4 || (rows < HEAD_LINES && bytes < HEAD_BYTES))
         && line.line < MOST_PREAMBLE_LINES
-        && lines.read_new(&mut line)?
+        && lines.read(&mut line)?
     {
         let is_blank = line.bytes.trim_ascii().is_empty();
-        if lines.ahead.is_empty() && is_comment(&line) {
+        if ahead.is_empty() && is_comment(&line) {
             comment = Some(line.clone());
-        } else if !(lines.ahead.is_empty() && is_blank) {
+        } else if !(ahead.is_empty() && is_blank) {
             (rows, bytes) = (rows + usize::from(!is_blank), bytes + line.bytes.len());
-            lines.ahead.push_back(line.clone());
+            ahead.push_back(line.clone());
         }
     }
+    lines.ahead = ahead;
     let rows: Vec<_> = lines.ahead.iter().filter(|line| !is_comment(line)).collect();
     let separator = dialect::separator(&rows).filter(|_| rows.iter().all(|line| !line.bytes.contains(&0)));
     let problem = "no table was found. Expected text with cells separated by tabs, commas or semicolons";

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Notation, Record, Records, number};
-use crate::{Error, Result};
+use crate::{Error, Result, limits::check_shape};
 
 /// Names of a column of sample ids, without case or punctuation, the most specific first.
 const SAMPLE_COLUMNS: [&str; 8] =
@@ -28,15 +28,26 @@ pub fn names_samples(name: &str) -> Option<usize> {
 }
 
 impl Table {
-    pub fn open(path: &Path) -> Result<Self> {
-        let mut records = Records::open(path)?;
+    /// The first row is the header, and its first column has the ids.
+    pub fn plain(mut records: Records) -> Result<Self> {
+        let path = records.lines.path.clone();
+        let names =
+            names(&records.head.pop_front().ok_or_else(|| Error::in_file(&path, "the table has no rows"))?, &path)?;
+        Ok(Self { header: Header { path, names, id_column: 0 }, records })
+    }
+
+    /// Finds the header and the column of ids.
+    pub fn new(mut records: Records) -> Result<Self> {
+        let path = &records.lines.path.clone();
         let first = records.head.front().filter(|_| records.head.len() + records.last_comment.iter().len() > 1);
         let first = first.ok_or_else(|| Error::in_file(path, "the table has no rows"))?.clone();
-        let commented = records.last_comment.take().filter(|c| c.len() == first.len() && holds_measurements(&first));
+        let commented = records
+            .last_comment
+            .take()
+            .filter(|c| c.used_len() > 1 && c.len() == first.len() && holds_measurements(&first));
         let record = commented.unwrap_or_else(|| records.head.pop_front().unwrap_or(first));
 
-        let names = (0..record.used_len()).map(|index| record.text(index, path).map(String::from));
-        let mut header = names.collect::<Result<Vec<_>>>()?;
+        let mut header = names(&record, path)?;
         header[0] = header[0].trim_start_matches('#').trim().into();
         // R's write.table gives the row names no header cell.
         if 2 * records.head.iter().filter(|row| row.used_len() == header.len() + 1).count() > records.head.len() {
@@ -58,22 +69,33 @@ impl Table {
 }
 
 impl Header {
-    /// The id of a split row, or `None` for a blank line or a comment.
-    pub fn id(&self, record: &Record) -> Result<Option<String>> {
+    /// False for a blank line or a comment, and an error for a line of the wrong width.
+    pub fn is_row(&self, record: &Record) -> Result<bool> {
         let (width, used) = (self.names.len(), record.used_len());
         let fits = record.len() >= width && used <= width;
         if used == 0 || (record.is_comment() && (!fits || used == 1)) {
-            return Ok(None);
+            return Ok(false);
         }
-        let problem = match record.text(self.id_column, &self.path)? {
-            _ if !fits => {
-                format!("this line has {} cells and the header has {width}. Complete or remove it", record.len())
-            }
-            "" => "this row has no id. Name or remove it".into(),
-            id => return Ok(Some(id.into())),
+        let problem = || {
+            format!(
+                "this line has {} cells and the header has {width}. Complete or remove it",
+                used.max(record.len().min(width))
+            )
         };
-        Err(Error::at_line(&self.path, record.line, problem))
+        if fits { Ok(true) } else { Err(Error::at_line(&self.path, record.line, problem())) }
     }
+
+    pub fn id(&self, record: &Record, column: usize) -> Result<String> {
+        match record.text(column, &self.path)? {
+            "" => Err(Error::at_line(&self.path, record.line, "this row has no id. Name or remove it")),
+            id => Ok(id.into()),
+        }
+    }
+}
+
+fn names(record: &Record, path: &Path) -> Result<Vec<String>> {
+    check_shape(1, record.used_len() - 1).map_err(|problem| Error::in_file(path, problem))?;
+    (0..record.used_len()).map(|index| record.text(index, path).map(String::from)).collect()
 }
 
 fn is_numbered(record: &Record) -> bool {

@@ -11,7 +11,7 @@ use polyome_cohort::ClassTarget;
 use serde::{Deserialize, Serialize};
 use tch::Device;
 
-use crate::{Error, FitSettings, Model, Result, Tensors, Views};
+use crate::{Begun, Error, FitSettings, Model, Result, Tensors, Views};
 pub use checkpoint::{Checkpoints, Identity, differences};
 use history::History;
 pub use history::StepRecord;
@@ -42,7 +42,7 @@ pub struct Fitted {
 
 /// Watches a fit.
 pub trait Monitor {
-    fn begin(&mut self, _fit: &Fit, _steps_done: u64) {}
+    fn begin(&mut self, _fit: &Fit, _views: &Views, _begun: &[Begun], _steps_done: u64) {}
 
     fn step(&mut self, _record: &StepRecord) {}
 
@@ -71,6 +71,11 @@ impl Fit<'_> {
         self.settings.train.steps_for(self.training.len())
     }
 
+    /// Prepares the views as [`Self::run`] would, and says how.
+    pub fn preview(&self, views: &mut Views, device: Device) -> Result<Vec<Begun>> {
+        Trainer::begin(self, views, device, None).map(|trainer| trainer.begun)
+    }
+
     pub fn run(
         &self,
         views: &mut Views,
@@ -85,7 +90,7 @@ impl Fit<'_> {
         let mut progress = Progress { history, best, best_weights: state.part("best") };
         drop(state);
         let (resumed_from_step, steps) = (progress.history.steps(), self.steps());
-        monitor.begin(self, resumed_from_step);
+        monitor.begin(self, trainer.views, &trainer.begun, resumed_from_step);
 
         for step in resumed_from_step + 1..=steps {
             let started = Instant::now();

@@ -11,12 +11,14 @@ use tch::{Device, Tensor};
 
 use super::batches::Batches;
 use crate::{
-    Batch, Error, Fit, FitSettings, Model, Request, Result, Schema, Shared, TargetSchema, Tensors, ViewPlan,
+    Batch, Begun, Error, Fit, FitSettings, Model, Request, Result, Schema, Shared, TargetSchema, Tensors, ViewPlan,
     ViewSchema, Views, model::view_prefix,
 };
 
 pub struct Trainer<'a, 'shards> {
     pub views: &'a mut Views<'shards>,
+    /// How each view was prepared.
+    pub begun: Vec<Begun>,
     fit: &'a Fit<'a>,
     seed: Seed,
     compute: Compute,
@@ -51,7 +53,7 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
             noise: train.noise,
             weight_decay: train.weight_decay,
         };
-        views.begin(fit.name, fit.training, contrasts.as_ref(), |view, name| {
+        let begun = views.begin(fit.name, fit.training, contrasts.as_ref(), |view, name| {
             (plan(name), state.map(|state| state.part(&view_prefix(view))))
         })?;
 
@@ -61,7 +63,7 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
             head.parameters.restore(&state.part("head"))?;
         }
         let batches = Batches::new(fit.training, train.batch_size, seed.named("batches"));
-        Ok(Self { views, fit, seed, compute, shared, batches, classes })
+        Ok(Self { views, begun, fit, seed, compute, shared, batches, classes })
     }
 
     /// Returns the values that `History::add` takes.
@@ -71,10 +73,11 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
             train.learning_rate * 0.5 * (1.0 + (PI * (step - 1) as f64 / self.fit.steps() as f64).cos());
         let samples = self.batches.at(step);
         let (deal, present) = (self.views.deal(&samples), self.views.presence(&samples));
+        let upcoming = self.views.deal(&self.batches.at(step + 1));
         let classes = samples.iter().map(|&sample| self.classes[sample as usize]).collect();
         let batch = Batch { shown: self.drop_views(step, &samples, &present), present, classes };
 
-        let embeddings = timed("embed", || self.views.embed(step, &deal, model.latent, &self.compute))?;
+        let embeddings = timed("embed", || self.views.embed(step, &deal, &upcoming, model.latent, &self.compute))?;
         let (gradient, shared_terms) = timed("shared", || self.shared.backward(&embeddings, &batch));
         let view_terms = timed("update", || self.views.step(&deal, &gradient, learning_rate, &self.compute))?;
         if let Some(head) = &mut self.shared.head {

@@ -1,16 +1,22 @@
 //! Every view in this process, with one replica each.
 
+use polyome_cohort::ViewSource;
 use tch::{Device, Tensor};
 
-use crate::{Peers, Place, Reply, Request, Result, Shard, Shards, ViewSource};
+use crate::{Peers, Place, Reply, Request, Result, Shard, Shards, Streaming};
 
 pub struct LocalShards(Vec<Shard>);
 
 struct NoPeers;
 
 impl LocalShards {
-    pub fn new(sources: impl IntoIterator<Item = ViewSource>, device: Device) -> Self {
-        Self(sources.into_iter().map(|source| Shard::new(source, Place { replica: 0, replicas: 1 }, device)).collect())
+    pub fn new(sources: impl IntoIterator<Item = ViewSource>, device: Device, streaming: Streaming) -> Self {
+        Self(
+            sources
+                .into_iter()
+                .map(|source| Shard::new(source, Place { replica: 0, replicas: 1 }, device, streaming))
+                .collect(),
+        )
     }
 }
 
@@ -20,7 +26,8 @@ impl Shards for LocalShards {
     }
 
     fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>> {
-        self.0.iter_mut().zip(requests).map(|(shard, request)| shard.answer(request, &mut NoPeers)).collect()
+        let answers = self.0.iter_mut().zip(requests).map(|(shard, request)| shard.answer(request, &mut NoPeers));
+        answers.collect()
     }
 }
 

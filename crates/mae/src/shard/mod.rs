@@ -1,29 +1,32 @@
 //! One replica of one view: its share of the rows, its copy of the view's model, and its answers to the loop.
 
+mod begin;
 mod local;
 mod source;
 
-use polyome_cohort::Scaling;
-use polyome_torch::{Compute, to_vec};
-use tch::{Device, Tensor};
+use std::sync::Arc;
+
+use polyome_cohort::{Preprocessing, ViewSource};
+use tch::Device;
 
 use crate::{
-    Error, Peers, Reply, Request, Result, Tensors, ViewData, ViewModel, ViewPlan,
-    tensors::has_shape,
-    view::{FrozenEncoder, Pass},
+    Error, Peers, Reply, Request, Result, Tensors, ViewModel,
+    view::{FrozenEncoder, Pass, add_preprocessing},
 };
+pub use begin::Streaming;
 pub use local::LocalShards;
+pub use source::Place;
 use source::Source;
-pub use source::{Place, ViewSource};
 
 pub struct Shard {
     source: Source,
     device: Device,
+    streaming: Streaming,
     fit: Option<ViewFit>,
 }
 
 struct ViewFit {
-    scaling: Scaling,
+    preprocessing: Arc<Preprocessing>,
     /// The sample of each row of the model's data.
     training: Vec<u32>,
     model: ViewModel,
@@ -32,8 +35,8 @@ struct ViewFit {
 }
 
 impl Shard {
-    pub fn new(source: ViewSource, place: Place, device: Device) -> Self {
-        Self { source: Source::new(source, place), device, fit: None }
+    pub fn new(source: ViewSource, place: Place, device: Device, streaming: Streaming) -> Self {
+        Self { source: Source::new(source, place), device, streaming, fit: None }
     }
 
     pub fn answer(&mut self, request: Request, peers: &mut dyn Peers) -> Result<Reply> {
@@ -43,14 +46,16 @@ impl Shard {
             Request::Begin { plan, training, contrasts, state, .. } => {
                 // The last fit's data goes first, so that the device never holds both.
                 self.fit = None;
-                let fit = self.fit.insert(begin(&self.source, self.device, plan, training, contrasts, peers)?);
+                let (mut fit, begun) = self.begin(plan, training, contrasts, peers)?;
                 state.map_or(Ok(()), |state| fit.model.parameters.restore(&state))?;
-                Reply::Done
+                self.fit = Some(fit);
+                Reply::Begun(begun)
             }
-            Request::Embed { step, samples, observed_cells } => {
+            Request::Embed { step, samples, upcoming, observed_cells } => {
                 let keys = self.source.keys(&samples)?;
                 let fit = self.fit()?;
-                let pass = fit.model.embed(step, &positions(&samples, &fit.training)?, &keys, observed_cells);
+                let (rows, upcoming) = (positions(&samples, &fit.training)?, positions(&upcoming, &fit.training)?);
+                let pass = fit.model.embed(step, &rows, &upcoming, &keys, observed_cells);
                 Reply::Tensor(fit.open_step.insert((step, pass)).1.embedding().shallow_clone())
             }
             Request::Step { gradient, learning_rate } => {
@@ -86,43 +91,9 @@ impl Shard {
     fn export(&mut self) -> Result<Tensors> {
         let fit = self.fit()?;
         let mut weights = fit.model.export();
-        FrozenEncoder::add_scaling(&mut weights, &fit.scaling);
+        add_preprocessing(&mut weights, &fit.preprocessing);
         Ok(weights)
     }
-}
-
-fn begin(
-    source: &Source,
-    device: Device,
-    plan: ViewPlan,
-    training: Vec<u32>,
-    contrasts: Option<Tensor>,
-    peers: &mut dyn Peers,
-) -> Result<ViewFit> {
-    let loaded = source.loaded()?;
-    let (view, rows) = (&loaded.view, positions(&training, &loaded.view.samples)?);
-    if plan.widths.is_empty() || contrasts.as_ref().is_some_and(|r| !has_shape(r, &[rows.len() as i64, -1])) {
-        return Err(Error::unexpected("a fit without layers, or with contrasts for other rows"));
-    }
-    let scaling = Scaling::fit(view, &rows, |sums| {
-        let mut sums = Tensor::from_slice(&sums);
-        peers.sum(&mut sums).map(|()| to_vec(&sums))
-    })?;
-    let compute = Compute::new(device, plan.precision);
-    let data =
-        ViewData::new(rows.len(), view.features.len(), compute, |row, to| scaling.apply(view.row(rows[row]), to));
-    let feature_weights = contrasts.map(|contrasts| feature_weights(&data, &contrasts, peers)).transpose()?;
-    let model = ViewModel::new(plan, data, feature_weights, loaded.laplacian.as_ref());
-    Ok(ViewFit { scaling, training, model, open_step: None })
-}
-
-/// Each feature's association with the target, scaled to a mean square of 1.
-fn feature_weights(data: &ViewData, contrasts: &Tensor, peers: &mut dyn Peers) -> Result<Tensor> {
-    let mut products = data.transposed_times(contrasts);
-    peers.sum(&mut products)?;
-    // The small addend makes the weights equal where no feature has any association.
-    let squares = products.square().sum_dim_intlist(1, true, None) + 1e-12;
-    Ok((&squares / squares.mean(None)).sqrt())
 }
 
 /// Where each of `samples` is in `held`. Both ascend.

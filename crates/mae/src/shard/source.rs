@@ -1,16 +1,10 @@
 //! A shard's files, read once and kept, so that a run that starts over does not wait for them again.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use polyome_cohort::{Axes, Laplacian, Matrix, Network, View, seed::Seed};
+use polyome_cohort::{Axes, Matrix, Network, Values, View, ViewSource, seed::Seed};
 
 use crate::{Align, Aligned, Error, Result};
-
-#[derive(Clone, Debug)]
-pub struct ViewSource {
-    pub file: PathBuf,
-    pub network: Option<PathBuf>,
-}
 
 /// Which of a view's replicas a shard is.
 #[derive(Clone, Copy, Debug)]
@@ -26,24 +20,24 @@ impl Place {
 }
 
 pub struct Source {
-    files: ViewSource,
+    pub settings: ViewSource,
     place: Place,
     matrix: Option<Matrix>,
     loaded: Option<Loaded>,
 }
 
 pub struct Loaded {
-    pub view: View,
+    pub view: Arc<View>,
     /// On the first replica only.
-    pub laplacian: Option<Laplacian>,
+    pub network: Option<Network>,
     axes: Axes,
     request: Align,
     answer: Aligned,
 }
 
 impl Source {
-    pub fn new(files: ViewSource, place: Place) -> Self {
-        Self { files, place, matrix: None, loaded: None }
+    pub fn new(settings: ViewSource, place: Place) -> Self {
+        Self { settings, place, matrix: None, loaded: None }
     }
 
     pub fn describe(&mut self) -> Result<Axes> {
@@ -72,26 +66,28 @@ impl Source {
     }
 
     fn take_matrix(&mut self) -> Result<Matrix> {
-        Ok(self.matrix.take().map_or_else(|| Matrix::read(&self.files.file), Ok)?)
+        Ok(self.matrix.take().map_or_else(|| Matrix::read(&self.settings, Values::in_memory()), Ok)?)
     }
 
     fn load(&mut self, request: Align) -> Result<Loaded> {
-        let matrix = self.take_matrix()?;
-        let (axes, digest, Place { replica, replicas }) = (matrix.axes.clone(), matrix.digest(), self.place);
-        let keep = |sample| Place::replica_of(sample, replicas) == replica;
-        let view = matrix.arrange(request.samples_in, &request.samples, keep, request.features.as_deref())?;
-        let network = self.files.network.as_ref().map(|path| Network::read(path, &view.features)).transpose()?;
+        let (matrix, Place { replica, replicas }) = (self.take_matrix()?, self.place);
+        let axes = matrix.axes.clone();
+        let places = request.places_of(axes.oriented(request.samples_in).0);
+        let own: Vec<_> =
+            places.map(|place| place.filter(|&sample| Place::replica_of(sample, replicas) == replica)).collect();
+        let view = View::new(matrix.tidy(request.samples_in)?, &own, request.features.as_deref())?;
+        let network = Network::read(&self.settings, &view.features)?;
         let answer = Aligned {
             features: view.features.clone(),
-            found_features: view.found_features as u32,
-            repeated_features: view.repeated_features as u32,
+            found_features: view.found_features() as u32,
+            repeated_features: view.repeated_features() as u32,
             samples: view.samples.clone(),
-            observed_cells: (0..view.samples.len()).map(|row| view.observed_cells(row) as u32).collect(),
+            observed_cells: view.observed_cells.clone(),
             network_edges: network.as_ref().map_or(0, Network::edge_count) as u64,
             linked_features: network.as_ref().map_or(0, Network::linked_features) as u32,
-            digest: network.as_ref().map_or(digest, |network| network.digest(digest)).0,
+            digest: network.as_ref().map_or(view.digest, |network| network.digest(view.digest)).0,
+            is_packed: view.is_packed(),
         };
-        let laplacian = network.filter(|_| replica == 0).map(|network| network.laplacian());
-        Ok(Loaded { view, laplacian, axes, request, answer })
+        Ok(Loaded { view: Arc::new(view), network: network.filter(|_| replica == 0), axes, request, answer })
     }
 }

@@ -1,94 +1,143 @@
-//! A shard's preprocessed training rows on its device, and the batches taken from them.
+//! A shard's preprocessed training rows, and the batches taken from them.
+//!
+//! The rows are resident on the device, or streamed: each batch is then prepared from the view's raw rows, during the
+//! step before.
 
+use std::thread::{self, JoinHandle};
+
+use itertools::Itertools;
 use polyome_torch::Compute;
 use tch::{Kind, Tensor};
 
-use super::missing::{Missing, MissingIndex};
-
-/// Cells that are converted at a time, to keep f64 copies small.
-const BLOCK_CELLS: usize = 1 << 19;
+use super::{
+    blocks::{Block, ReadRow, block_rows},
+    missing::{Missing, MissingIndex},
+};
 
 pub struct ViewData {
     pub(super) compute: Compute,
-    /// With zeros for missing cells.
-    matrix: Tensor,
-    /// Each row's sum of squares.
-    energies: Vec<f64>,
-    missing: MissingIndex,
+    /// For each row.
+    pub observed_cells: Vec<u32>,
+    /// `M' r` for the contrasts `r`, in f64.
+    pub contrast_products: Option<Tensor>,
+    storage: Storage,
     /// Room for a batch, reused by every step.
     buffer: Tensor,
 }
 
+enum Storage {
+    Resident { matrix: Tensor, energies: Vec<f64>, missing: MissingIndex },
+    Streamed { read_row: ReadRow, spare: Option<Block>, fetching: Option<(Vec<usize>, JoinHandle<Block>)> },
+}
+
 pub struct Rows {
+    /// With zeros for missing cells.
     pub matrix: Tensor,
     pub energy: f64,
     pub missing: Option<Missing>,
 }
 
-/// How many rows of a view make a block.
-pub fn block_rows(features: usize) -> usize {
-    BLOCK_CELLS.div_ceil(features)
-}
-
 impl ViewData {
-    /// `append_row` adds a row's values to a vector, with NaN for missing cells.
-    pub fn new(rows: usize, features: usize, compute: Compute, append_row: impl Fn(usize, &mut Vec<f64>)) -> Self {
-        let matrix = Tensor::empty([rows as i64, features as i64], (compute.data_kind, compute.device));
-        let (mut energies, mut missing, mut block) = (Vec::new(), Vec::new(), Vec::new());
-        for mut target in matrix.split(block_rows(features) as i64, 0).into_iter().filter(|_| rows > 0) {
-            block.clear();
-            (0..target.size()[0] as usize).for_each(|row| append_row(missing.len() + row, &mut block));
-            for row in block.chunks_mut(features) {
-                let columns: Vec<_> = (0..features as i32).filter(|&column| row[column as usize].is_nan()).collect();
-                columns.iter().for_each(|&column| row[column as usize] = 0.0);
-                energies.push(row.iter().map(|value| value * value).sum());
-                missing.push(columns);
-            }
-            target.copy_(&Tensor::from_slice(&block).view_as(&target));
+    /// Makes one pass over the rows. `contrasts` has a row for each of them.
+    pub fn new(
+        [rows, features]: [usize; 2],
+        read_row: ReadRow,
+        contrasts: Option<&Tensor>,
+        is_streamed: bool,
+        compute: Compute,
+    ) -> Self {
+        let (device, mut block) = (compute.device, Block::new(features, compute.kind));
+        let matrix = (!is_streamed).then(|| Tensor::empty([rows as i64, features as i64], (compute.data_kind, device)));
+        let mut products = contrasts.map(|r| Tensor::zeros([features as i64, r.size()[1]], (Kind::Double, device)));
+        let (mut energies, mut missing, mut observed_cells) = (Vec::new(), Vec::new(), Vec::new());
+        for part in (0..rows).collect_vec().chunks(block_rows(features)) {
+            let own_rows = |all: &Tensor| all.narrow(0, part[0] as i64, part.len() as i64);
+            block.fill(part, &*read_row);
+            block.with_matrix(|cells| {
+                let cells = cells.to_device(device);
+                matrix.iter().for_each(|matrix| own_rows(matrix).copy_(&cells));
+                products
+                    .iter_mut()
+                    .zip(contrasts)
+                    .for_each(|(sum, r)| *sum += cells.tr().mm(&compute.place(&own_rows(r))));
+            });
+            observed_cells.extend(block.missing.iter().map(|columns| (features - columns.len()) as u32));
+            energies.append(&mut block.energies);
+            missing.extend(block.missing.drain(..).filter(|_| !is_streamed));
         }
-        let buffer = Tensor::empty([0, features as i64], (compute.product_kind, compute.device));
-        Self { compute, matrix, energies, missing: MissingIndex::new(missing, features, &compute), buffer }
+        let storage = match matrix {
+            Some(matrix) => {
+                Storage::Resident { matrix, energies, missing: MissingIndex::new(missing, features, &compute) }
+            }
+            None => Storage::Streamed { read_row, spare: Some(block), fetching: None },
+        };
+        let buffer = Tensor::empty([0, features as i64], (compute.product_kind, device));
+        Self { compute, observed_cells, contrast_products: products, storage, buffer }
     }
 
     pub fn features(&self) -> i64 {
-        self.matrix.size()[1]
+        self.buffer.size()[1]
     }
 
-    /// `M' r`, in f64.
-    pub fn transposed_times(&self, r: &Tensor) -> Tensor {
-        let block = block_rows(self.features() as usize) as i64;
-        let mut sum = Tensor::zeros([self.features(), r.size()[1]], (Kind::Double, self.compute.device));
-        for (rows, r) in self.matrix.split(block, 0).iter().zip(r.to_device(self.compute.device).split(block, 0)) {
-            let _ = sum.addmm_(&rows.to_kind(Kind::Double).tr(), &r);
-        }
-        sum
-    }
-
-    pub(super) fn gather(&mut self, rows: &[usize]) -> Rows {
-        let (count, features) = (rows.len() as i64, self.features());
-        let index = self.compute.indices(&rows.iter().map(|&row| row as i64).collect::<Vec<_>>());
-        let matrix = if rows.len() == self.energies.len() && self.matrix.kind() == self.buffer.kind() {
-            self.matrix.shallow_clone()
-        } else {
-            if self.buffer.size()[0] < count {
-                self.buffer = self.buffer.new_empty([count, features], (self.buffer.kind(), self.compute.device));
+    /// The batch of `rows`. Streamed data starts on the `upcoming` one.
+    pub(super) fn gather(&mut self, rows: &[usize], upcoming: &[usize]) -> Rows {
+        let (compute, features) = (self.compute, self.features() as usize);
+        match &mut self.storage {
+            Storage::Resident { matrix, energies, missing } => {
+                let index = compute.indices(&rows.iter().map(|&row| row as i64).collect_vec());
+                let is_whole = rows.len() == energies.len() && matrix.kind() == compute.product_kind;
+                let matrix = if is_whole {
+                    matrix.shallow_clone()
+                } else {
+                    copy_rows(matrix, &index, room(&mut self.buffer, rows.len()))
+                };
+                let energy = rows.iter().map(|&row| energies[row]).sum();
+                Rows { matrix, energy, missing: missing.gather(rows, features, &compute) }
             }
-            let batch = self.buffer.narrow(0, 0, count);
-            self.copy_rows(&index, &batch);
-            batch
-        };
-        let missing = self.missing.gather(rows, &index, features as usize, &self.compute);
-        Rows { matrix, energy: rows.iter().map(|&row| self.energies[row]).sum(), missing }
-    }
+            Storage::Streamed { read_row, spare, fetching } => {
+                let fetched = fetching
+                    .take()
+                    .map(|(fetched, thread)| (fetched == rows, thread.join().expect("preparing rows does not panic")));
+                let (is_ready, mut block) = fetched
+                    .unwrap_or_else(|| (false, spare.take().unwrap_or_else(|| Block::new(features, compute.kind))));
+                if !is_ready {
+                    block.fill(rows, &**read_row);
+                }
+                let mut matrix = room(&mut self.buffer, rows.len());
+                block.with_matrix(|cells| matrix.copy_(&cells.to_kind(compute.data_kind)));
+                let missing = MissingIndex::new(std::mem::take(&mut block.missing), features, &compute);
+                let batch = Rows {
+                    matrix,
+                    energy: block.energies.iter().sum(),
+                    missing: missing.gather(&(0..rows.len()).collect_vec(), features, &compute),
+                };
 
-    fn copy_rows(&self, index: &Tensor, batch: &Tensor) {
-        if self.matrix.kind() == batch.kind() {
-            let _ = self.matrix.index_select_out(batch, 0, index);
-            return;
-        }
-        let block = block_rows(self.features() as usize) as i64;
-        for (index, mut rows) in index.split(block, 0).iter().zip(batch.split(block, 0)) {
-            rows.copy_(&self.matrix.index_select(0, index));
+                let (read_row, next) = (read_row.clone(), upcoming.to_vec());
+                let fetch = move || {
+                    block.fill(&next, &*read_row);
+                    block
+                };
+                *fetching = Some((upcoming.to_vec(), thread::spawn(fetch)));
+                batch
+            }
         }
     }
+}
+
+fn room(buffer: &mut Tensor, rows: usize) -> Tensor {
+    if buffer.size()[0] < rows as i64 {
+        *buffer = Tensor::empty([rows as i64, buffer.size()[1]], (buffer.kind(), buffer.device()));
+    }
+    buffer.narrow(0, 0, rows as i64)
+}
+
+fn copy_rows(matrix: &Tensor, index: &Tensor, batch: Tensor) -> Tensor {
+    if matrix.kind() == batch.kind() {
+        return matrix.index_select_out(&batch, 0, index);
+    }
+    let block = block_rows(matrix.size()[1] as usize) as i64;
+    for (index, mut rows) in index.split(block, 0).iter().zip(batch.split(block, 0)) {
+        rows.copy_(&matrix.index_select(0, index));
+    }
+    batch
 }

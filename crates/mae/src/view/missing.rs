@@ -6,7 +6,7 @@ use tch::{Kind, Tensor};
 /// Above this share of missing cells, three dense products are faster than visiting each cell.
 const DENSE_FROM: f64 = 0.08;
 
-/// The missing cells of every training row.
+/// The missing cells of a set of rows.
 pub enum MissingIndex {
     /// Each row's missing columns.
     Lists(Vec<Vec<i32>>),
@@ -32,10 +32,12 @@ impl MissingIndex {
         Self::Mask(compute.indices(&mask).view([-1, features as i64]))
     }
 
-    /// `index` holds `rows` on the device.
-    pub fn gather(&self, rows: &[usize], index: &Tensor, features: usize, compute: &Compute) -> Option<Missing> {
+    pub fn gather(&self, rows: &[usize], features: usize, compute: &Compute) -> Option<Missing> {
         let lists = match self {
-            Self::Mask(mask) => return Some(Missing::Mask(mask.index_select(0, index))),
+            Self::Mask(mask) => {
+                let index = compute.indices(&rows.iter().map(|&row| row as i64).collect::<Vec<_>>());
+                return Some(Missing::Mask(mask.index_select(0, &index)));
+            }
             Self::Lists(lists) => lists,
         };
         let (mut row_starts, mut columns, mut cell_rows) = (vec![0], Vec::<i32>::new(), Vec::new());

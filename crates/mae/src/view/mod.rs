@@ -3,6 +3,7 @@
 //! The first layer `W` and the decoder `Y'` are stored side by side, so a step touches the data in just two
 //! products: `M [W | Y']` and `M' [dH | X]`.
 
+mod blocks;
 mod data;
 mod frozen;
 mod input;
@@ -18,7 +19,7 @@ use tch::Tensor;
 use crate::{Parameters, Tensors, ViewPlan, parameters::initialise};
 use data::Rows;
 pub use data::ViewData;
-pub use frozen::FrozenEncoder;
+pub use frozen::{FrozenEncoder, add_preprocessing, read_preprocessing};
 use input::{InputLayer, Noise};
 use network::NetworkTerm;
 
@@ -83,8 +84,9 @@ impl ViewModel {
     }
 
     /// Embeds the given rows of the data, which ascend. `keys` identify their samples, for the noise.
-    pub fn embed(&mut self, step: u64, rows: &[usize], keys: &[u64], observed_cells: u64) -> Pass {
-        let rows = self.data.gather(rows);
+    /// `upcoming` are the next step's rows, which streamed data fetches meanwhile.
+    pub fn embed(&mut self, step: u64, rows: &[usize], upcoming: &[usize], keys: &[u64], observed_cells: u64) -> Pass {
+        let rows = self.data.gather(rows, upcoming);
         let both = self.input.refresh().to_kind(self.compute.product_kind);
         let (mut hidden, projected) =
             split_at(&product(&rows.matrix, &both).to_kind(self.compute.kind), self.input.width);

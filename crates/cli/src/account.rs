@@ -1,0 +1,154 @@
+//! A cohort in words: what was read, matched, transformed and dropped.
+
+use itertools::Itertools;
+use polyome_cohort::{
+    ClassTarget, Clinical, FeatureStatus, Split, Transform, examples,
+    limits::{available_memory, gigabytes},
+};
+use polyome_mae::{Begun, MemoryEstimate, ViewSummary, Views};
+use serde_json::{Value, json};
+
+use crate::study::Cohort;
+
+/// Lines to show, of which some are warnings.
+#[derive(Default)]
+pub struct Account(Vec<(bool, String)>);
+
+impl Account {
+    pub fn say(&mut self, line: String) {
+        self.0.push((false, line));
+    }
+
+    pub fn warn(&mut self, line: String) {
+        self.0.push((true, line));
+    }
+
+    pub fn log(self) {
+        self.0
+            .into_iter()
+            .for_each(|(warns, line)| if warns { tracing::warn!("{line}") } else { tracing::info!("{line}") });
+    }
+
+    pub fn text(&self) -> String {
+        self.0.iter().map(|(warns, line)| format!("{}{line}", if *warns { "warning: " } else { "" })).join("\n")
+    }
+
+    /// `notes` has each view's from its reader.
+    pub fn views(&mut self, views: &Views, notes: &[Vec<String>]) {
+        for (view, notes) in views.summaries.iter().zip(notes) {
+            self.say(format!("view {}: {}", view.name, sizes(view)));
+            notes.iter().for_each(|note| self.say(format!("  {note}")));
+        }
+        let measured = views.measured_samples();
+        let left_out = (0..)
+            .zip(&views.samples)
+            .filter(|(sample, _)| measured.binary_search(sample).is_err())
+            .map(|(_, id)| id)
+            .collect_vec();
+        if !left_out.is_empty() {
+            let why = if views.needs_all { "lack a view" } else { "have no value in any view" };
+            self.warn(format!("{} samples {why} and are left out: {}", left_out.len(), examples(&left_out)));
+        }
+    }
+
+    pub fn cohort(&mut self, cohort: &Cohort, clinical: Option<&Clinical>) {
+        self.views(&cohort.views, &cohort.notes);
+        clinical.inspect(|clinical| self.matching(clinical, &cohort.views.samples));
+        let counts = [Split::Train, Split::Validation, Split::Test, Split::Unassigned]
+            .map(|split| (cohort.samples_in(split).len(), split.name()));
+        let counts =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")).join(", ");
+        let (views, measured) = (&cohort.views.summaries, cohort.views.measured_samples());
+        let complete = measured.iter().filter(|&&sample| views.iter().all(|view| view.has(sample))).count();
+        self.say(format!(
+            "samples: {counts}{}",
+            if complete < measured.len() { format!("; {complete} have every view") } else { String::new() }
+        ));
+        match &cohort.target {
+            Some(target) => self.target(target, cohort),
+            None => self.say("no target: the model is unsupervised".into()),
+        }
+    }
+
+    fn matching(&mut self, clinical: &Clinical, samples: &[String]) {
+        let (rows, mut unused) = (clinical.rows_of(samples), clinical.samples.iter().map(Some).collect_vec());
+        rows.iter().flatten().for_each(|&row| unused[row] = None);
+        let no_row = samples.iter().zip(&rows).filter(|(_, row)| row.is_none()).map(|(id, _)| id).collect_vec();
+        for (ids, note) in [
+            (unused.into_iter().flatten().collect(), "clinical rows are in no view and are left out"),
+            (no_row, "samples have no clinical row"),
+        ] {
+            if !ids.is_empty() {
+                self.say(format!("{} {note}: {}", ids.len(), examples(&ids)));
+            }
+        }
+    }
+
+    fn target(&mut self, target: &ClassTarget, cohort: &Cohort) {
+        let counts = cohort.samples_in(Split::Train).into_iter().map(|sample| target.class_of(sample)).counts();
+        let classes =
+            target.classes.iter().enumerate().map(|(index, class)| format!("{class} {}", counts[&Some(index)]));
+        let unlabelled = counts.get(&None).map(|count| format!("unlabelled {count}"));
+        self.say(format!("target {} is a class; in training: {}", target.name, classes.chain(unlabelled).join(", ")));
+        let has_target =
+            |view: &&ViewSummary| view.aligned.features.iter().any(|name| name.eq_ignore_ascii_case(&target.name));
+        for view in cohort.views.summaries.iter().filter(has_target) {
+            self.warn(format!(
+                "view {} has a feature called {}. If that is the target itself, remove it",
+                view.name, target.name
+            ));
+        }
+    }
+
+    pub fn preprocessing(&mut self, views: &[ViewSummary], begun: &[Begun]) {
+        for (view, begun) in views.iter().zip(begun) {
+            let transform = match begun.transform {
+                Transform::None => "",
+                Transform::Log => "taken as skewed intensities, so ln(1 + x), then ",
+                Transform::Counts => "taken as counts, so divided by each sample's depth, ln(1 + x), then ",
+            };
+            let dropped = FeatureStatus::ALL.iter().zip(begun.features).skip(1).filter(|(_, count)| *count > 0);
+            let dropped = dropped.map(|(status, count)| format!(", {count} dropped as {}", status.name())).join("");
+            let streamed = if begun.is_streamed { "; batches are streamed" } else { "" };
+            self.say(format!(
+                "preprocessing {}: {transform}z-scores of {} features{dropped}{streamed}",
+                view.name, begun.features[0]
+            ));
+            if begun.features[0] == 0 {
+                self.warn(format!("view {} has no usable feature, and adds nothing", view.name));
+            }
+        }
+    }
+
+    pub fn memory(&mut self, views: &[ViewSummary], estimate: &MemoryEstimate) {
+        let largest = views.iter().zip(&estimate.views).max_by_key(|(_, bytes)| **bytes).filter(|_| views.len() > 1);
+        let largest = largest.map_or(String::new(), |(view, &bytes)| {
+            format!(", of which view {} takes {}", view.name, gigabytes(bytes))
+        });
+        self.say(format!("memory: about {} in one process{largest}", gigabytes(estimate.total)));
+        if let Some(free) = available_memory().filter(|&free| estimate.total > free) {
+            self.warn(format!("this machine has {} free. `polyome pack` lets a run use less", gigabytes(free)));
+        }
+    }
+}
+
+/// The `views` entry of a summary.
+pub fn view_summaries(views: &Views) -> Value {
+    let entry = |view: &ViewSummary| json!({"samples": view.sample_count(), "features": view.aligned.found_features});
+    views.summaries.iter().map(|view| (view.name.clone(), entry(view))).collect()
+}
+
+fn sizes(view: &ViewSummary) -> String {
+    let (aligned, samples, features) = (&view.aligned, view.sample_count(), view.aligned.features.len());
+    let observed: usize = view.observed_cells.iter().map(|&cells| cells as usize).sum();
+    let missing = samples * aligned.found_features as usize - observed;
+    let (edges, linked) = (aligned.network_edges, aligned.linked_features as usize);
+    let parts = [
+        (true, format!("{samples} samples, {features} features")),
+        ((aligned.found_features as usize) < features, format!("of which the file has {}", aligned.found_features)),
+        (missing > 0, format!("{missing} missing cells")),
+        (aligned.repeated_features > 0, format!("{} repeated names kept apart", aligned.repeated_features)),
+        (edges > 0, format!("{edges} network edges linking {linked} features ({}%)", 100 * linked / features)),
+    ];
+    parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part).join(", ")
+}

@@ -1,0 +1,118 @@
+//! `pack`: a study's views as memory-mapped stores, with its networks and clinical table, in one folder.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use itertools::Itertools;
+use polyome_cohort::{Clinical, Layout, Matrix, Network, Values, ViewSource};
+use polyome_mae::{Error, Result, write_atomically};
+use serde_json::{Map, json};
+
+use crate::{
+    arguments::Pack,
+    console,
+    output::{Output, SUMMARY},
+    settings::Settings,
+    study::read_clinical,
+};
+
+const STUDY: &str = "study.toml";
+const CLINICAL: &str = "clinical.tsv";
+
+pub fn run(Pack { study, destination }: Pack) -> Result<()> {
+    let settings = Settings::resolve_study(&study)?;
+    let names = settings.views.keys().enumerate().flat_map(|(index, name)| file_names(index, name));
+    let names = names.chain([STUDY, SUMMARY, CLINICAL].map(String::from)).collect_vec();
+    // Even --force must not replace the files that are being packed.
+    let inputs = settings
+        .views
+        .values()
+        .flat_map(|view| view.network.iter().chain([&view.file]))
+        .chain(&settings.clinical)
+        .chain(&study.file);
+    let replaced: Vec<_> = names.iter().filter_map(|name| destination.out.join(name).canonicalize().ok()).collect();
+    if let Some(input) = inputs.filter_map(|path| path.canonicalize().ok()).find(|path| replaced.contains(path)) {
+        return Err(Error::Input(format!(
+            "packing would replace its own input, {}. Choose another --out",
+            input.display()
+        )));
+    }
+    let output = Output::open(&destination, &names, String::new())?;
+    settings.start_process(0, false)?;
+    output.publish(|folder| pack(&settings, folder))?;
+    console::show(format!(
+        "Packed. Train on it with:\n  polyome train {} --out run",
+        destination.out.join(STUDY).display()
+    ));
+    output.close()
+}
+
+/// The store's and the network's.
+fn file_names(index: usize, view: &str) -> [String; 2] {
+    let is_plain = view.len() < 100 && view.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
+    let stem = if is_plain { view.into() } else { format!("view.{index}") };
+    [format!("{stem}.polyome"), format!("{stem}_network.tsv")]
+}
+
+fn pack(settings: &Settings, folder: &Path) -> Result<()> {
+    let (clinical, mut packed) = (read_clinical(settings)?, settings.clone());
+    let files = settings.views.keys().enumerate().map(|(index, name)| file_names(index, name)).collect_vec();
+    let read = |(source, [store, _]): (&ViewSource, &[String; 2])| {
+        let values = Values::in_new_file(&folder.join(store)).map_err(Error::storage(&folder.join(store)))?;
+        Ok::<_, Error>(Matrix::read(source, values)?)
+    };
+    let matrices: Vec<_> = settings.sources().iter().zip(&files).map(read).try_collect()?;
+    let layout = Layout::settle(&matrices.iter().map(|matrix| matrix.axes.clone()).collect_vec(), clinical.as_ref())?;
+
+    let mut sizes = Map::new();
+    for (((name, source), [store, edges]), (matrix, side)) in
+        packed.views.iter_mut().zip(files).zip(matrices.into_iter().zip(layout.samples_in))
+    {
+        let matrix = matrix.tidy(side)?;
+        let (samples, features) = (matrix.axes.rows.len(), &matrix.axes.columns);
+        tracing::info!("view {name}: {samples} samples, {} features", features.len());
+        matrix.axes.notes.iter().for_each(|note| tracing::info!("  {note}"));
+        sizes.insert(name.clone(), json!({"samples": samples, "features": features.len()}));
+        let network = Network::read(source, features)?
+            .map(|network| write_network(&folder.join(&edges), &network, features))
+            .transpose()?;
+        matrix.seal(&folder.join(&store)).map_err(Error::storage(&folder.join(&store)))?;
+        let (transform, max_missing, top_variance) = (source.transform, source.max_missing, source.top_variance);
+        *source = ViewSource {
+            network: network.map(|()| edges.into()),
+            transform,
+            max_missing,
+            top_variance,
+            ..ViewSource::of(store)
+        };
+    }
+    packed.clinical = clinical
+        .map(|clinical| write_clinical(&folder.join(CLINICAL), &clinical).map(|()| PathBuf::from(CLINICAL)))
+        .transpose()?;
+    write_atomically(&folder.join(STUDY), packed.changes_as_toml().as_bytes())?;
+    write_atomically(&folder.join(SUMMARY), format!("{:#}", json!({"views": sizes})).as_bytes())
+}
+
+/// Unlike results, these tables are read back, so their text is kept exactly.
+fn write_exactly<Row: IntoIterator<Item = impl AsRef<[u8]>>>(
+    path: &Path,
+    mut rows: impl Iterator<Item = Row>,
+) -> Result<()> {
+    let mut writer = csv::WriterBuilder::new().delimiter(b'\t').from_path(path).map_err(Error::storage(path))?;
+    rows.try_for_each(|row| writer.write_record(row)).map_err(Error::storage(path))?;
+    writer.flush().and_then(|()| fs::File::sync_all(writer.get_ref())).map_err(Error::storage(path))
+}
+
+fn write_network(path: &Path, network: &Network, features: &[String]) -> Result<()> {
+    let edges = network.named_edges(features).map(|([a, b], weight)| [a.to_owned(), b.to_owned(), weight.to_string()]);
+    write_exactly(path, [["a", "b", "weight"].map(String::from)].into_iter().chain(edges))
+}
+
+fn write_clinical(path: &Path, clinical: &Clinical) -> Result<()> {
+    write_exactly(
+        path,
+        [clinical.header.iter().map(String::as_bytes).collect_vec()].into_iter().chain(clinical.cells()),
+    )
+}

@@ -1,0 +1,173 @@
+//! AnnData (`.h5ad`), and MuData (`.h5mu`), which holds an AnnData for each modality under `mod`.
+
+use std::path::Path;
+
+use hdf5_pure::{AttrValue, DType, Dataset, File, Group};
+use itertools::Itertools;
+
+use super::{Parsed, frame::Frame, guarded, refuse};
+use crate::{Axes, Matrix, Result, SamplesIn, Values, ViewSource, limits::check_shape};
+
+const BLOCK_CELLS: u64 = 1 << 22;
+
+/// The names of a MuData file's modalities.
+pub fn modalities(path: &Path) -> Result<Vec<String>> {
+    std::fs::metadata(path).map_err(|error| crate::Error::unreadable(path, error))?;
+    guarded(path, || Ok(File::open_streaming(path)?.group("mod")?.groups()?))
+}
+
+pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
+    let file = File::open_streaming(&source.file)?;
+    let data = anndata(&file, source.modality.as_deref())?;
+    let name = source.layer.as_ref().map_or("X".into(), |layer| format!("layers/{layer}"));
+    let (Ok(samples), Ok(features)) = (data.group("obs"), data.group("var")) else {
+        return refuse("it is HDF5, but not AnnData 0.7 or later. Read it with scanpy and write it as .h5ad");
+    };
+    let mut axes = Axes::new(&source.file, index(&samples)?, index(&features)?);
+    axes.samples_in = Some(SamplesIn::Rows);
+    check_shape(axes.rows.len(), axes.columns.len()).or_else(refuse)?;
+    values.resize(axes.rows.len() * axes.columns.len()).or_else(refuse)?;
+    match (data.dataset(&name), data.group(&name)) {
+        (Ok(dense), _) => read_dense(&dense, &axes, &mut values)?,
+        (_, Ok(sparse)) => {
+            // Compressed columns are the compressed rows of the transpose.
+            if sparse.attrs()?.get("encoding-type").and_then(AttrValue::as_str) == Some("csc_matrix") {
+                (axes.rows, axes.columns, axes.samples_in) = (axes.columns, axes.rows, Some(SamplesIn::Columns));
+            }
+            read_sparse(&sparse, &axes, &mut values)?;
+        }
+        _ => return refuse(format!("it has no {name}")),
+    }
+    values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f32::NAN);
+    Ok(Matrix::new(axes, values))
+}
+
+fn anndata(file: &File, modality: Option<&str>) -> Parsed<Group> {
+    let Ok(all) = file.group("mod") else { return Ok(file.root()) };
+    let names = all.groups()?;
+    match names.iter().find(|name| Some(name.as_str()) == modality).or(names.iter().exactly_one().ok()) {
+        Some(name) => Ok(all.group(name)?),
+        None => refuse(format!(
+            "its modalities are {}. Name the view after one, or set views.NAME.modality",
+            names.join(", ")
+        )),
+    }
+}
+
+fn read_dense(dataset: &Dataset, axes: &Axes, values: &mut [f32]) -> Parsed<()> {
+    let (rows, columns) = (axes.rows.len() as u64, axes.columns.len() as u64);
+    if dataset.shape()? != [rows, columns] {
+        return Err("the matrix and its names differ in size".into());
+    }
+    // Whole chunks, or each would be decompressed several times.
+    let chunk = dataset.chunk_shape()?.and_then(|shape| shape.first().copied()).unwrap_or(1).clamp(1, rows.max(1));
+    let block = BLOCK_CELLS.div_ceil(columns.max(1)).next_multiple_of(chunk);
+    for (start, cells) in (0..).step_by(block as usize).zip(values.chunks_mut((block * columns).max(1) as usize)) {
+        cells.copy_from_slice(&dataset.read_f32_rows(start, block)?);
+    }
+    Ok(())
+}
+
+fn read_sparse(group: &Group, axes: &Axes, values: &mut [f32]) -> Parsed<()> {
+    let (data, indices, starts) =
+        (group.dataset("data")?, group.dataset("indices")?, checked(group.dataset("indptr")?)?.read_u64()?);
+    let (width, count) = (axes.columns.len(), starts.last().copied().unwrap_or(0));
+    if starts.len() != axes.rows.len() + 1
+        || !starts.is_sorted()
+        || data.shape()? != [count]
+        || indices.shape()? != [count]
+    {
+        return Err("the sparse matrix's parts differ in size".into());
+    }
+    let mut row = 0;
+    for start in (0..count).step_by(BLOCK_CELLS as usize) {
+        let cells = indices.read_i64_rows(start, BLOCK_CELLS)?.into_iter().zip(data.read_f32_rows(start, BLOCK_CELLS)?);
+        for (cell, (column, value)) in (start..).zip(cells) {
+            while starts[row + 1] <= cell {
+                row += 1;
+            }
+            *values[row * width..][..width].get_mut(column as usize).ok_or("a cell lies outside the matrix")? += value;
+        }
+    }
+    Ok(())
+}
+
+/// A one-dimensional dataset within the limits.
+fn checked(dataset: Dataset) -> Parsed<Dataset> {
+    let [length] = dataset.shape()?[..] else { return Err("a column is not a list".into()) };
+    check_shape(length.saturating_sub(1) as usize, 1).or_else(refuse).map(|()| dataset)
+}
+
+fn index(frame: &Group) -> Parsed<Vec<String>> {
+    column(frame, frame.attrs()?.get("_index").and_then(AttrValue::as_str).unwrap_or("_index"))
+}
+
+/// A data frame's column as text, empty where it is missing.
+fn column(frame: &Group, name: &str) -> Parsed<Vec<String>> {
+    let decode = |codes: Dataset, categories: Vec<String>| -> Parsed<_> {
+        let label =
+            |code| usize::try_from(code).ok().and_then(|code| categories.get(code).cloned()).unwrap_or_default();
+        Ok(checked(codes)?.read_i64()?.into_iter().map(label).collect())
+    };
+    let Ok(group) = frame.group(name) else {
+        // AnnData 0.7 keeps a column's categories apart from it.
+        return match frame.dataset(&format!("__categories/{name}")) {
+            Ok(categories) => decode(frame.dataset(name)?, texts(categories)?),
+            Err(_) => texts(frame.dataset(name)?),
+        };
+    };
+    if let Ok(codes) = group.dataset("codes") {
+        return decode(codes, column(&group, "categories")?);
+    }
+    let cells = texts(group.dataset("values")?)?.into_iter().zip(checked(group.dataset("mask")?)?.read_raw()?);
+    Ok(cells.map(|(text, is_missing)| if is_missing == 0 { text } else { String::new() }).collect())
+}
+
+fn texts(dataset: Dataset) -> Parsed<Vec<String>> {
+    let dataset = checked(dataset)?;
+    Ok(match dataset.dtype()? {
+        DType::String | DType::VariableLengthString => dataset.read_string()?,
+        DType::Enum(_) => {
+            dataset.read_raw()?.iter().map(|&flag| if flag == 0 { "False" } else { "True" }.into()).collect()
+        }
+        DType::F32 => dataset.read_f32()?.iter().map(f32::to_string).collect(),
+        DType::F64 => dataset.read_f64()?.iter().map(f64::to_string).collect(),
+        _ => dataset.read_i64()?.iter().map(i64::to_string).collect(),
+    })
+}
+
+/// `obs` as a clinical table. A modality's own columns are called `MODALITY:COLUMN`, as in muon.
+pub fn observations(path: &Path) -> Parsed<Frame> {
+    let file = File::open_streaming(path)?;
+    let (samples, mut names, mut columns) = (index(&file.group("obs")?)?, vec!["sample".to_owned()], Vec::new());
+    let modalities = file.group("mod").and_then(|all| all.groups()).unwrap_or_default();
+    let frames = modalities.iter().map(|name| (format!("{name}:"), format!("mod/{name}/obs")));
+    for (prefix, place) in [(String::new(), "obs".to_owned())].into_iter().chain(frames) {
+        let (frame, attributes) = (file.group(&place)?, file.group(&place)?.attrs()?);
+        let rows: std::collections::HashMap<_, _> = index(&frame)?.into_iter().zip(0_usize..).collect();
+        for name in attributes.get("column-order").and_then(AttrValue::as_strings).unwrap_or_default() {
+            // The index is the id, also where a column is called `sample`.
+            let full_name =
+                if prefix.is_empty() && name == "sample" { "obs:sample".into() } else { format!("{prefix}{name}") };
+            if !names.contains(&full_name) {
+                let cells = column(&frame, name)?;
+                columns.push(
+                    samples
+                        .iter()
+                        .map(|id| rows.get(id).and_then(|&row| cells.get(row).cloned()).unwrap_or_default())
+                        .collect_vec(),
+                );
+                names.push(full_name);
+            }
+        }
+    }
+    // A table needs two columns.
+    if columns.is_empty() {
+        (names, columns) = (vec!["sample".into(), "index".into()], vec![samples.clone()]);
+    }
+    let mut frame = Frame::default();
+    frame.push_row(names)?;
+    (0..samples.len())
+        .try_for_each(|row| frame.push_row([&samples].into_iter().chain(&columns).map(|column| &column[row])))?;
+    Ok(frame)
+}

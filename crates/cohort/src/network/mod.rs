@@ -1,0 +1,137 @@
+//! An undirected network over a view's features, and its Laplacian.
+
+mod edges;
+mod genes;
+mod names;
+
+use std::path::Path;
+
+use crate::{Error, Result, ViewSource, examples, limits::MOST_EDGES, matrix::base_name, seed::Seed};
+use genes::GeneTable;
+use names::Names;
+
+/// Two nodes and a weight.
+type Edge = (u32, u32, f64);
+
+pub struct Network {
+    features: usize,
+    /// Each edge once, the lower feature first, sorted.
+    edges: Vec<Edge>,
+}
+
+/// `D - G` in compressed rows, for the network `G` scaled to Frobenius norm 1.
+pub struct Laplacian {
+    pub starts: Vec<i32>,
+    pub columns: Vec<i32>,
+    pub values: Vec<f64>,
+}
+
+impl Network {
+    /// Drops self-loops and zero weights. An edge given twice, in either direction, keeps its greater weight.
+    pub fn new(features: usize, mut edges: Vec<Edge>) -> Self {
+        edges.retain(|&(a, b, weight)| a != b && weight > 0.0);
+        edges.iter_mut().for_each(|(a, b, _)| (*a, *b) = ((*a).min(*b), (*a).max(*b)));
+        edges.sort_unstable_by(|x, y| (x.0, x.1).cmp(&(y.0, y.1)).then(y.2.total_cmp(&x.2)));
+        edges.dedup_by_key(|&mut (a, b, _)| (a, b));
+        Self { features, edges }
+    }
+
+    /// The view's network over its `features`, if it has one.
+    pub fn read(source: &ViewSource, features: &[String]) -> Result<Option<Self>> {
+        let Some(path) = &source.network else { return Ok(None) };
+        let mut names = Names::new(features.iter().map(|name| base_name(name)));
+        let table = source.genes.as_ref().map(|path| GeneTable::read(path, features, &names)).transpose()?;
+        let nodes = table.as_ref().map_or(features, |table| &table.genes);
+        if table.is_some() {
+            names = Names::new(nodes.iter().map(String::as_str));
+        }
+        source.aliases.iter().try_for_each(|path| names.add_aliases(path))?;
+
+        let found = edges::read(path, source.min_score, |name, nodes| nodes.extend(names.find(name)))?;
+        let network = Self::new(nodes.len(), found.edges);
+        if network.edges.is_empty() {
+            let weak = if found.weak > 0 {
+                format!(", or lower views.NAME.min_score, which {} edges are under", found.weak)
+            } else {
+                String::new()
+            };
+            let names = format!("It names {}; the view has {}", found.names, examples(nodes));
+            return Err(Error::in_file(
+                path,
+                format!("no edge joins two of the view's features. {names}. Give views.NAME.aliases{weak}"),
+            ));
+        }
+        if network.edges.len() > MOST_EDGES {
+            return Err(too_many_edges(path));
+        }
+        table.map(|table| table.project(&network, path)).unwrap_or(Ok(network)).map(Some)
+    }
+
+    /// The network among the `kept` features, which ascend.
+    pub fn among(&self, kept: impl ExactSizeIterator<Item = usize>) -> Self {
+        let (features, mut places) = (kept.len(), vec![None; self.features]);
+        kept.zip(0..).for_each(|(feature, place)| places[feature] = Some(place));
+        let edges =
+            self.edges.iter().filter_map(|&(a, b, weight)| Some((places[a as usize]?, places[b as usize]?, weight)));
+        Self { features, edges: edges.collect() }
+    }
+
+    /// Each edge, with the names that [`Self::read`] would match to these `features`.
+    pub fn named_edges<'a>(&self, features: &'a [String]) -> impl Iterator<Item = ([&'a str; 2], f64)> {
+        self.edges.iter().map(|&(a, b, weight)| ([a, b].map(|end| base_name(&features[end as usize])), weight))
+    }
+
+    fn strongest(&self) -> f64 {
+        self.edges.iter().map(|edge| edge.2).fold(0.0, f64::max)
+    }
+
+    fn both_ways(&self) -> impl Iterator<Item = Edge> {
+        self.edges.iter().flat_map(|&(a, b, weight)| [(a, b, weight), (b, a, weight)])
+    }
+
+    /// A fingerprint of the edges and of `start`.
+    pub fn digest(&self, start: Seed) -> Seed {
+        let add = |seed: Seed, &(a, b, weight): &Edge| seed.mixed(bytemuck::bytes_of(&[a.into(), b.into(), weight]));
+        self.edges.iter().fold(start, add)
+    }
+
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// How many features have an edge.
+    pub fn linked_features(&self) -> usize {
+        let mut linked = vec![false; self.features];
+        self.edges.iter().flat_map(|&(a, b, _)| [a, b]).for_each(|feature| linked[feature as usize] = true);
+        linked.into_iter().filter(|&linked| linked).count()
+    }
+
+    pub fn laplacian(&self) -> Laplacian {
+        // Dividing by the greatest weight first keeps the squares in range.
+        let greatest = self.strongest();
+        let norm = (2.0 * self.edges.iter().map(|edge| (edge.2 / greatest).powi(2)).sum::<f64>()).sqrt();
+
+        // Each row starts with its diagonal cell.
+        let mut starts = vec![1; self.features + 1];
+        starts[0] = 0;
+        self.both_ways().for_each(|(row, _, _)| starts[row as usize + 1] += 1);
+        (0..self.features).for_each(|row| starts[row + 1] += starts[row]);
+        let count = starts[self.features] as usize;
+        let (mut columns, mut values, mut last) = (vec![0; count], vec![0.0; count], starts.clone());
+        (0..self.features).for_each(|row| columns[starts[row] as usize] = row as i32);
+        for (row, column, weight) in self.both_ways() {
+            let (row, weight) = (row as usize, weight / greatest / norm);
+            last[row] += 1;
+            (columns[last[row] as usize], values[last[row] as usize]) = (column as i32, -weight);
+            values[starts[row] as usize] += weight;
+        }
+        Laplacian { starts, columns, values }
+    }
+}
+
+fn too_many_edges(path: &Path) -> Error {
+    Error::in_file(
+        path,
+        format!("it gives the view more than the limit of {MOST_EDGES} edges. Raise views.NAME.min_score"),
+    )
+}

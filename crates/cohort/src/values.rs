@@ -1,0 +1,111 @@
+//! A matrix's cells, in memory or in a mapped file.
+#![allow(unsafe_code, reason = "mapping a file")]
+
+use std::{
+    fs::File,
+    io,
+    ops::{Deref, DerefMut},
+    path::Path,
+};
+
+use memmap2::{Mmap, MmapMut};
+use rustix::fs::{FallocateFlags, fallocate};
+
+use crate::limits::{available_memory, gigabytes};
+
+/// In a file, the room before the cells.
+pub(crate) const HEADER_BYTES: usize = 4096;
+const CELL: usize = size_of::<f32>();
+/// A growing file is extended, and free memory checked, by this many cells at a time.
+const GROWTH: usize = 1 << 24;
+
+pub enum Values {
+    Memory(Vec<f32>),
+    /// A store that is being written. The kernel keeps in memory only as much of it as fits.
+    Writing {
+        file: File,
+        map: MmapMut,
+        cells: usize,
+    },
+    /// A finished store, which is never changed.
+    Packed {
+        map: Mmap,
+        cells: usize,
+    },
+}
+
+impl Values {
+    pub fn in_memory() -> Self {
+        Self::Memory(Vec::new())
+    }
+
+    pub fn in_new_file(path: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).create_new(true).open(path)?;
+        file.set_len(HEADER_BYTES as u64)?;
+        // SAFETY: the file is new, and only this value uses it.
+        Ok(Self::Writing { map: unsafe { MmapMut::map_mut(&file)? }, file, cells: 0 })
+    }
+
+    pub(crate) fn map(file: &File) -> io::Result<Mmap> {
+        // SAFETY: stores are replaced by renaming, never written in place.
+        unsafe { Mmap::map(file) }
+    }
+
+    /// New cells are zero unless they were cut off before.
+    pub(crate) fn resize(&mut self, wanted: usize) -> io::Result<()> {
+        match self {
+            Self::Memory(values) => {
+                let more = wanted.saturating_sub(values.len());
+                let must_check = wanted / GROWTH > values.len() / GROWTH;
+                let fits =
+                    !must_check || available_memory().is_none_or(|free| (more.max(GROWTH) * CELL) as u64 <= free);
+                // Growing by a fixed step keeps the address space near the size, and costs no copy when large.
+                let room = if wanted > values.capacity() { more.max(values.len().min(GROWTH)) } else { 0 };
+                if !fits || values.try_reserve_exact(room).is_err() {
+                    let size = gigabytes((wanted * CELL) as u64);
+                    return Err(io::Error::other(format!(
+                        "it needs {size} or more, which is not free. Use `polyome pack`"
+                    )));
+                }
+                values.resize(wanted, 0.0);
+            }
+            Self::Writing { file, map, cells } => {
+                if HEADER_BYTES + wanted * CELL > map.len() {
+                    let bytes = (HEADER_BYTES + wanted.max((2 * *cells).min(*cells + GROWTH)) * CELL) as u64;
+                    // Reserving the blocks makes a full disk an error here, not a crash at some later write.
+                    match fallocate(&*file, FallocateFlags::empty(), 0, bytes) {
+                        Err(rustix::io::Errno::OPNOTSUPP) => file.set_len(bytes)?,
+                        reserved => reserved?,
+                    }
+                    // SAFETY: as in `in_new_file`.
+                    *map = unsafe { MmapMut::map_mut(&*file)? };
+                }
+                *cells = wanted;
+            }
+            Self::Packed { .. } => unreachable!("a store is already tidy"),
+        }
+        Ok(())
+    }
+}
+
+impl Deref for Values {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        match self {
+            Self::Memory(values) => values,
+            Self::Writing { map, cells, .. } => bytemuck::cast_slice(&map[HEADER_BYTES..][..cells * CELL]),
+            Self::Packed { map, cells } => bytemuck::cast_slice(&map[HEADER_BYTES..][..cells * CELL]),
+        }
+    }
+}
+
+impl DerefMut for Values {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        match self {
+            Self::Memory(values) => values,
+            Self::Writing { map, cells, .. } => bytemuck::cast_slice_mut(&mut map[HEADER_BYTES..][..*cells * CELL]),
+            Self::Packed { .. } => unreachable!("a store is already tidy"),
+        }
+    }
+}

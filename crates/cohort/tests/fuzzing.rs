@@ -1,0 +1,95 @@
+//! Our parsers on damaged files: an error is fine, a panic is not. `PROPTEST_CASES=200000` makes a long run.
+
+mod support;
+
+use std::path::Path;
+
+use polyome_cohort::{Clinical, Matrix, Network, SamplesIn, Values, View, ViewSource};
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use support::names;
+
+const SEEDS: [&str; 7] = [
+    "sample\ta\tb\nx\t1.5\tNA\n\"y\"\"\"\t-2\t4\n",
+    "Title;;\n;a;b\nx;1,5;2\ny;3;4\n",
+    "#1.3\n2\t2\t1\t1\nid\td\ta\tb\nkind\t\tu\tv\nx\tt\t1\t2\ny\tt\t3\t4\n",
+    "!Series\n!series_matrix_table_begin\nID_REF\ta\tb\nx\t1\t2\n!series_matrix_table_end\n",
+    "%%MatrixMarket matrix coordinate real general\n%\n2 2 2\n1 1 3\n2 2 4\n",
+    "protein1 protein2 combined_score\nx y 900\ny a 450\n",
+    "Hugo_Symbol,Entrez_Gene_Id,TCGA-A1-A0SH-01,TCGA.A1.A0SH.11A\n,7,1,2\nx,8,3,4\n",
+];
+const PIECES: [&[u8]; 18] = [
+    b"\t",
+    b"\n",
+    b"\r",
+    b",",
+    b";",
+    b"\"",
+    b"#",
+    b"!",
+    b" ",
+    b"-",
+    b"e",
+    b"0",
+    b"99999999999999999999",
+    b"\0",
+    b"\xff",
+    b"\xc3\xa9",
+    b"",
+    b"\t\t\n",
+];
+
+fn read_in_every_way(path: &Path) {
+    for side in [SamplesIn::Rows, SamplesIn::Columns] {
+        if let Ok(matrix) = Matrix::read(&ViewSource::of(path), Values::in_memory()) {
+            let _ = polyome_cohort::Layout::settle(std::slice::from_ref(&matrix.axes), None);
+            let _ = matrix.tidy(side).and_then(|matrix| View::new(matrix, &[Some(1), Some(0)], None));
+        }
+    }
+    let _ =
+        Clinical::read(path).map(|table| table.column(&table.header[table.header.len() - 1], &table.samples).is_ok());
+    for table in [None, Some(path.to_owned())] {
+        let source =
+            ViewSource { network: Some(path.into()), aliases: table.clone(), genes: table, ..ViewSource::default() };
+        let _ =
+            Network::read(&source, &names(&["a", "x", "y"])).map(|network| network.map(|network| network.laplacian()));
+    }
+}
+
+fn store(folder: &Path) -> Vec<u8> {
+    std::fs::write(folder.join("text"), SEEDS[0]).unwrap();
+    let matrix =
+        Matrix::read(&ViewSource::of(folder.join("text")), Values::in_new_file(&folder.join("store")).unwrap());
+    matrix.unwrap().tidy(SamplesIn::Rows).unwrap().seal(&folder.join("store")).unwrap();
+    std::fs::read(folder.join("store")).unwrap()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_text_never_panics(
+        seed in prop::sample::select(&SEEDS[..]),
+        edits in prop::collection::vec((any::<Index>(), 0..6_usize, prop::sample::select(&PIECES[..])), 0..6),
+    ) {
+        let (folder, mut bytes) = (tempfile::tempdir().unwrap(), seed.as_bytes().to_vec());
+        for (place, removed, piece) in edits {
+            let start = place.index(bytes.len() + 1);
+            bytes.splice(start..bytes.len().min(start + removed), piece.iter().copied());
+        }
+        for (name, text) in [("barcodes.tsv", &b"x\ny\n"[..]), ("genes.tsv", b"a\nb\n"), ("matrix.mtx", &bytes)] {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        read_in_every_way(&folder.path().join("matrix.mtx"));
+    }
+
+    #[test]
+    fn damage_to_a_store_is_always_found(place in any::<Index>(), change in 1..=u8::MAX) {
+        let folder = tempfile::tempdir().unwrap();
+        let mut bytes = store(folder.path());
+        // The rest of the first page is padding.
+        let places: Vec<_> = (0..32).chain(4096..bytes.len()).collect();
+        bytes[*place.get(&places)] ^= change;
+        let read = support::matrix(bytes).and_then(|matrix| View::new(matrix, &[Some(0), Some(1)], None));
+        prop_assert!(read.is_err());
+    }
+}

@@ -1,0 +1,120 @@
+//! Samples, clinical values and network names are matched as users mean them.
+
+mod support;
+
+use polyome_cohort::{ClassTarget, Clinical, Layout, Network, Result, SamplesIn, Split, Survival, ViewSource};
+use support::{matrix, names, with_file};
+
+fn layout(files: &[&str]) -> Result<Layout> {
+    Layout::settle(&files.iter().map(|text| matrix(text).unwrap().axes).collect::<Vec<_>>(), None)
+}
+
+/// The network's edges as text, from files by name.
+fn edges(features: &[&str], files: &[(&str, &str)], min_score: Option<f64>) -> String {
+    let (folder, features) = (tempfile::tempdir().unwrap(), names(features));
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    let path = |name: &str| Some(folder.path().join(name)).filter(|path| path.exists());
+    let source = ViewSource {
+        network: path(files[0].0),
+        aliases: path("aliases"),
+        genes: path("genes"),
+        min_score,
+        ..ViewSource::default()
+    };
+    let text = |network: Network| {
+        network.named_edges(&features).map(|([a, b], weight)| format!("{a}-{b} {weight};")).collect()
+    };
+    Network::read(&source, &features).map_or_else(|error| error.0, |network| text(network.unwrap()))
+}
+
+#[test]
+fn without_a_clinical_table_the_views_orient_one_another() {
+    let (by_row, by_column) = (",f,g\na,1,2\nb,3,4\n", ",b,a\nh,1,2\ni,3,4\n");
+    assert_eq!(layout(&[by_row, by_column]).unwrap().samples_in, [SamplesIn::Rows, SamplesIn::Columns]);
+    assert!(layout(&[by_row]).unwrap_err().0.contains("views.NAME.samples"));
+    assert_eq!(layout(&["sample,TCGA-A1-A0SH,TCGA-A1-A0SJ\nTP53,1,2\n"]).unwrap().samples_in, [SamplesIn::Columns]);
+}
+
+#[test]
+fn a_tumour_is_matched_across_spellings_and_never_with_normal_tissue() {
+    let long =
+        "sample,g\nTCGA.A1.A0SH.01A.11R.A084.07,1\nTCGA.A1.A0SH.11A.11R.A084.07,2\nTCGA.A1.A0SH.01B.11R.A084.07,3\n";
+    let layout =
+        layout(&[long, "sample,p\nTCGA-A1-A0SH-01A,1\nTCGA-B2-0001-01A,2\n", "sample,m\nTCGA-A1-A0SH,1\n"]).unwrap();
+    let expected =
+        ["TCGA-A1-A0SH-01", "TCGA-B2-0001-01A", "TCGA.A1.A0SH.01B.11R.A084.07", "TCGA.A1.A0SH.11A.11R.A084.07"];
+    assert_eq!(layout.samples, expected);
+    assert!(layout.respelt.iter().all(|view| view.values().eq([&0])));
+    let clinical = with_file("patient,subtype\nTCGA-A1-A0SH,Basal\nTCGA-B2-0001-01,LumA\n", Clinical::read).unwrap();
+    assert_eq!(
+        clinical.column("subtype", &layout.samples).unwrap(),
+        [Some("Basal"), Some("LumA"), Some("Basal"), None]
+    );
+    assert_eq!(clinical.column("subtype", &names(&["TCGA-B2-0001"])).unwrap(), [Some("LumA")]);
+}
+
+#[test]
+fn classes_come_from_training_rows_and_splits_from_any_case() {
+    let text = "sample,Grade,kind,age,split\na,10,Male,1.5,Train\nb,2.0,male,2,TRAINING\nc,NA,x,3,\nd,7,x,4,test\n";
+    let (clinical, samples) = (with_file(text, Clinical::read).unwrap(), names(&["a", "b", "c", "d", "e"]));
+    let target = |column| ClassTarget::read(&clinical, column, &samples, &[0, 1, 2]);
+    let grade = target("grade").unwrap();
+    assert_eq!(grade.classes, ["2", "10"]);
+    assert_eq!([0, 1, 2, 3, 4].map(|sample| grade.class_of(sample)), [Some(1), Some(0), None, None, None]);
+    assert!(target("kind").unwrap_err().0.contains("differ only in case"));
+    assert!(target("age").unwrap_err().0.contains("quantities"));
+    assert!(target("grde").unwrap_err().0.contains(r#"The nearest is "Grade""#));
+    let expected = [Split::Train, Split::Train, Split::Unassigned, Split::Test, Split::Unassigned];
+    assert_eq!(Split::read(&clinical, "split", &samples).unwrap(), expected);
+}
+
+#[test]
+fn events_are_understood_in_the_usual_codings() {
+    let text = "sample,time,event,odd\na,0,1:DECEASED,2\nb,5.5,Dead,1\nc,7,TRUE,gone\nd,8,0:LIVING,1\ne,[Not Available],Alive,1\n";
+    let clinical = with_file(text, Clinical::read).unwrap();
+    let read = |event| Survival::read(&clinical, "time", event, &clinical.samples);
+    let expected = [Some((0.0, true)), Some((5.5, true)), Some((7.0, true)), Some((8.0, false)), None];
+    assert_eq!(read("event").unwrap(), expected.map(|known| known.map(|(time, event)| Survival { time, event })));
+    assert!(read("odd").unwrap_err().0.contains(r#"has "2", "gone""#));
+}
+
+#[test]
+fn a_network_is_the_same_however_its_edges_are_listed() {
+    let read = |text| edges(&["A", "B", "C", "D"], &[("edges", text)], None);
+    for text in [
+        "x\ty\tweight\nA\tB\t3\nB\tC\t4\n",
+        "C,b,4\nB,A,3\nA,B,1\nD,D,9\nA,Z,2\n",
+        "weight,x,y\n3,A,B\n4,B,C\n",
+        ",x,y,w\n0,A,B,3\n1,B,C,4\n",
+    ] {
+        assert_eq!(read(text), "A-B 3;B-C 4;");
+    }
+    assert_eq!(edges(&["A", "B", "C"], &[("edges.sif", "A pp B C\nD\nB pd A\n")], None), "A-B 1;A-C 1;");
+    assert!(read("A\tB\t1\nB\tC\t-1\n").contains("line 2"));
+    assert!(read("ENSG1\tENSG2\n").contains(r#"It names "ENSG1"; the view has "A""#));
+
+    let laplacian = Network::new(4, vec![(0, 1, 3.0), (2, 1, 4.0)]).laplacian();
+    assert_eq!((&laplacian.starts[..], &laplacian.columns[..]), (&[0, 2, 5, 7, 8][..], &[0, 1, 1, 0, 2, 2, 1, 3][..]));
+    let scaled = [3.0, -3.0, 7.0, -3.0, -4.0, 4.0, -4.0, 0.0].map(|value| value / 50_f64.sqrt());
+    assert!(laplacian.values.iter().zip(scaled).all(|(found, expected)| (found - expected).abs() < 1e-15));
+}
+
+#[test]
+fn string_links_are_thresholded_and_renamed() {
+    let links =
+        ("links", "protein1 protein2 fusion combined_score\nP1 P2 0 900\nP2 P1 0 900\nP2 P3 0 500\nP1 P3 0 150\n");
+    let aliases = ("aliases", "#string_protein_id\tpreferred_name\tsize\nP1\tA\t1\nP2\tB\t2\nP3\tC\t3\n");
+    assert_eq!(edges(&["A", "B", "C"], &[links, aliases], None), "A-B 900;B-C 500;");
+    assert_eq!(edges(&["A", "B", "C"], &[links, aliases], Some(700.0)), "A-B 900;");
+    assert_eq!(
+        edges(&["A", "B", "C"], &[("export", "#node1\tnode2\tcombined_score\nA\tB\t0.9\nA\tC\t0.2\n")], None),
+        "A-B 0.9;"
+    );
+}
+
+#[test]
+fn a_gene_network_links_the_features_of_its_genes() {
+    let genes = ("genes", "probe,gene\ncg1,A\ncg2,A\ncg3,B;C\ncg4,D\n");
+    let found = edges(&["cg1", "cg2", "cg3", "cg4"], &[("edges", "A,B,2\nD,E,8\n"), genes], None);
+    assert_eq!(found, "cg1-cg2 1;cg1-cg3 0.5;cg2-cg3 0.5;");
+}
