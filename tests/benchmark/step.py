@@ -10,59 +10,45 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measure import run, verdict
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "mae.py"
 TARGETS = {"f32": 3.0, "bf16": 2.5}
 BUSY_TARGET = 3.0
 
 
-def output(*command: object) -> str:
-    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{done.stderr}")
-    return done.stdout
-
-
 class Cohort:
     """A simulated cohort of one of the baseline's shapes."""
 
     def __init__(self, polyome: Path, folder: Path, shape: str, device: str) -> None:
-        sizes = json.loads(output(sys.executable, REFERENCE, "shape", shape))
+        sizes = json.loads(run(sys.executable, REFERENCE, "shape", shape).output)
         self.polyome, self.folder, self.batch, self.device = polyome, folder, sizes["batch"], device
         features, density = (",".join(map(str, sizes[key])) for key in ("features", "density"))
         options = [f"--samples={sizes['samples']}", f"--features={features}", f"--network-density={density}"]
-        output(polyome, "simulate", *options, "--missing-views=0", "--out", folder)
+        run(polyome, "simulate", *options, "--missing-views=0", "--out", folder)
 
     def step_seconds(self, precision: str, steps: int) -> float:
         settings = {"precision": precision, "device": self.device, "split": "", "train.batch_size": self.batch}
         settings |= {"train.steps": steps, "train.tune": "false", "model.hidden": 128, "model.latent": 64}
         options = [f"--set={key}={value}" for key, value in settings.items()]
-        output(self.polyome, "train", self.folder / "study.toml", *options, "--force", "--out", self.folder / "run")
+        run(self.polyome, "train", self.folder / "study.toml", *options, "--force", "--out", self.folder / "run")
         return float(json.loads((self.folder / "run/summary.json").read_text())["step_seconds"])
 
     def busy_slowdown(self) -> float:
-        """How much longer a whole run takes beside one process that never rests."""
-        started = time.perf_counter()
-        self.step_seconds("f32", 100)
-        alone = time.perf_counter() - started
+        """How much longer the steps take beside one process that never rests."""
+        alone = self.step_seconds("f32", 40)
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
             try:
-                started = time.perf_counter()
-                self.step_seconds("f32", 100)
-                return (time.perf_counter() - started) / alone
+                return self.step_seconds("f32", 40) / alone
             finally:
                 busy.kill()
 
 
 def pytorch_seconds(shape: str, precision: str, compiled: bool, device: str) -> float:
     options = ["--device", device] + ["--bf16"] * (precision == "bf16") + ["--compile"] * compiled
-    return float(json.loads(output(sys.executable, REFERENCE, "time", shape, *options))["step_seconds"])
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "missed"
+    return float(json.loads(run(sys.executable, REFERENCE, "time", shape, *options).output)["step_seconds"])
 
 
 def main() -> None:
@@ -92,7 +78,7 @@ def main() -> None:
             slowdowns[shape] = cohort.busy_slowdown()
     for shape, slowdown in slowdowns.items():
         result = f"at most {BUSY_TARGET}x, {verdict(slowdown <= BUSY_TARGET)}"
-        print(f"Beside a busy process, {shape} takes {slowdown:.2f}x as long (target: {result})")
+        print(f"Beside a busy process, a {shape} step takes {slowdown:.2f}x as long (target: {result})")
 
 
 if __name__ == "__main__":

@@ -170,6 +170,7 @@ fn an_interrupted_run_continues_past_a_damaged_checkpoint() {
     assert!(lab.refusal(&format!("{train} --out run")).contains("the data of view view2"));
     lab.write("view2.tsv", view);
 
+    lab.run("simulate --samples 9 --features 3 --out run");
     let [older, newest] = &lab.checkpoints("run")[..] else { panic!("two checkpoints are kept") };
     let mut bytes = fs::read(newest.join("weights.safetensors")).unwrap();
     *bytes.last_mut().unwrap() ^= 1;

@@ -21,6 +21,8 @@ use tracing_subscriber::{
 
 use crate::account::Account;
 
+/// The target of log lines that even a quiet process shows.
+pub const ALWAYS: &str = "always";
 /// Between progress lines, where stderr is not a terminal.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -28,7 +30,9 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// A `quiet` process shows only warnings, because another one speaks for the run.
 pub fn start(quiet: bool) {
-    let ours = Targets::new().with_target("polyome", if quiet { Level::WARN } else { Level::INFO });
+    let ours = Targets::new()
+        .with_target("polyome", if quiet { Level::WARN } else { Level::INFO })
+        .with_target(ALWAYS, Level::INFO);
     let lines = tracing_subscriber::fmt::layer().event_format(PlainLines).with_writer(|| AboveBars);
     tracing_subscriber::registry().with(lines).with(ours).init();
 

@@ -9,6 +9,7 @@ use std::{
 };
 
 use memmap2::{Mmap, MmapMut};
+use rayon::iter::ParallelExtend;
 use rustix::fs::{FallocateFlags, fallocate};
 
 use crate::limits::{available_memory, gigabytes};
@@ -67,7 +68,9 @@ impl Values {
                         "it needs {size} or more, which is not free. Use `polyome pack`"
                     )));
                 }
-                values.resize(wanted, 0.0);
+                values.truncate(wanted);
+                // In parallel, because taking new pages from the kernel is the slow part.
+                values.par_extend(rayon::iter::repeat_n(0.0, more));
             }
             Self::Writing { file, map, cells } => {
                 if HEADER_BYTES + wanted * CELL > map.len() {

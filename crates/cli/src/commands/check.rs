@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 use polyome_cohort::{ClassTarget, Clinical, Split, Survival};
-use polyome_mae::{Error, Fit, LocalShards, MemoryEstimate, Result, Streaming, write_atomically};
+use polyome_mae::{
+    Error, Fit, FitSettings, LocalShards, MemoryEstimate, ModelSettings, Result, Streaming, write_atomically,
+};
 use serde_json::{Value, json};
 use tch::Device;
 
@@ -19,9 +21,8 @@ const ACCOUNT: &str = "check.txt";
 
 pub fn run(Check { study, survival, out, force }: Check) -> Result<()> {
     let settings = Settings::resolve_study(&study)?;
-    let output = out
-        .map(|out| Output::open(&Destination { out, force }, &[SUMMARY, SETTINGS, ACCOUNT], String::new()))
-        .transpose()?;
+    let output =
+        out.map(|out| Output::open(&Destination { out, force }, &[SUMMARY, SETTINGS, ACCOUNT], None)).transpose()?;
     settings.start_process(0, false)?;
     let (account, summary) =
         examine(&settings, survival.as_ref()).map_err(|first| all_problems(first, &settings, survival.as_ref()))?;
@@ -53,7 +54,10 @@ fn examine(settings: &Settings, survival: Option<&(String, String)>) -> Result<(
     }
     let (fit_settings, training) = (settings.fit(), cohort.samples_in(Split::Train));
     let fit = Fit { name: "check", settings: &fit_settings, target: None, training: &training, validation: &[] };
-    let mut begun = fit.preview(&mut cohort.views, Device::Cpu)?;
+    // The preprocessing does not depend on the model, so the smallest will do.
+    let smallest =
+        FitSettings { model: ModelSettings { hidden: vec![], latent: 1, ..settings.model }, ..settings.fit() };
+    let mut begun = Fit { settings: &smallest, ..fit }.preview(&mut cohort.views, Device::Cpu)?;
     begun.iter_mut().for_each(|begun| begun.is_streamed = false);
     account.preprocessing(&cohort.views.summaries, &begun);
     let estimate = MemoryEstimate::of(&fit, &cohort.views.summaries, settings.data.streaming);

@@ -39,7 +39,7 @@ pub fn run(Pack { study, destination }: Pack) -> Result<()> {
             input.display()
         )));
     }
-    let output = Output::open(&destination, &names, String::new())?;
+    let output = Output::open(&destination, &names, None)?;
     settings.start_process(0, false)?;
     output.publish(|folder| pack(&settings, folder))?;
     console::show(format!(

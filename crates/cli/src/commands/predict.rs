@@ -32,7 +32,7 @@ pub fn run(Predict { run, view, clinical, overrides, destination }: Predict) -> 
     }
     let (model, clinical) = (Model::load(&run.join(MODEL))?, read_clinical(&settings)?);
     let features: Vec<_> = settings.views.keys().map(|name| model_features(&model, name)).try_collect()?;
-    let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS], String::new())?;
+    let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS], None)?;
     let device = settings.start_process(0, false)?;
 
     let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);

@@ -39,7 +39,7 @@ pub fn run(arguments: &Simulate) -> Result<()> {
 }
 
 pub fn write(simulation: &Simulation, destination: &Destination) -> Result<()> {
-    let output = Output::open(destination, &simulation.entries(), String::new())?;
+    let output = Output::open(destination, &simulation.entries(), None)?;
     output.publish(|folder| simulation.write(folder).map_err(Error::storage(folder)))?;
     output.close()
 }

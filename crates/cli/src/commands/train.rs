@@ -46,7 +46,7 @@ pub fn run(arguments: &Train) -> Result<()> {
 
 pub fn open_output(destination: &Destination, settings: &Settings) -> Result<Output> {
     let names = [SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS, HISTORY, FEATURES, MODEL];
-    Output::open(destination, &names, format!("{:?}", settings.identity()))
+    Output::open(destination, &names, Some(format!("{:?}", settings.identity())))
 }
 
 pub struct Run<'a> {

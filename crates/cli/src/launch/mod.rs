@@ -47,7 +47,9 @@ pub fn supervise(mut settings: Settings, destination: &Destination, replicas: us
         let mut roles = vec![role; workers + 1];
         for (rank, role) in roles[1..].iter_mut().enumerate() {
             role.rank = Some(rank);
-            role.settings.admin.listen.clear();
+            // The address is the coordinator's, and each worker takes a free port beside it.
+            let admin = &mut role.settings.admin.listen;
+            *admin = admin.rsplit_once(':').map_or(String::new(), |(host, _)| format!("{host}:0"));
         }
         watch(roles, &listener)
     };

@@ -32,7 +32,8 @@ pub struct Output {
     pub is_complete: bool,
     /// The entries that the command may write.
     names: Vec<String>,
-    settings: String,
+    /// Of a training run. Other commands have none, and leave its checkpoints alone.
+    settings: Option<String>,
     _lock: File,
 }
 
@@ -46,11 +47,11 @@ fn checkpoints(folder: &Path) -> PathBuf {
 }
 
 impl Output {
-    /// Takes the folder for a command that writes `names`, with `settings` as text.
+    /// Takes the folder for a command that writes `names`.
     pub fn open(
         Destination { out: folder, force }: &Destination,
         names: &[impl ToString],
-        settings: String,
+        settings: Option<String>,
     ) -> Result<Self> {
         let unusable = |error: io::Error| Error::Input(format!("--out {} cannot be used: {error}", folder.display()));
         fs::create_dir_all(folder).map_err(unusable)?;
@@ -64,11 +65,11 @@ impl Output {
             Self { folder: folder.clone(), force: *force, is_complete: false, names, settings, _lock: lock };
         if let Ok(staged_settings) = fs::read_to_string(checkpoints(folder).join(STAGED)) {
             output.move_results().map_err(Error::storage(folder))?;
-            output.is_complete = staged_settings == output.settings;
+            output.is_complete = Some(staged_settings) == output.settings;
             if output.is_complete {
                 return Ok(output);
             }
-            output.close()?;
+            remove(&checkpoints(folder).join(STAGED)).map_err(Error::storage(folder))?;
         }
         match output.names.iter().find(|name| !force && folder.join(name).exists()) {
             Some(name) => Err(Error::Input(format!(
@@ -84,7 +85,10 @@ impl Output {
         let staging = checkpoints(&self.folder).join(STAGING);
         remove(&staging).and_then(|()| fs::create_dir_all(&staging)).map_err(Error::storage(&staging))?;
         let written = write(&staging).inspect_err(|_| drop(remove(&staging)))?;
-        write_atomically(&checkpoints(&self.folder).join(STAGED), self.settings.as_bytes())?;
+        write_atomically(
+            &checkpoints(&self.folder).join(STAGED),
+            self.settings.as_deref().unwrap_or_default().as_bytes(),
+        )?;
         let mut stale = self.names.iter().filter(|name| !staging.join(name).exists());
         stale.try_for_each(|name| remove(&self.folder.join(name))).map_err(Error::storage(&self.folder))?;
         self.move_results().map_err(Error::storage(&self.folder))?;
@@ -94,8 +98,8 @@ impl Output {
     /// Removes what only an unfinished run needs, and nothing that is not ours.
     pub fn close(&self) -> Result<()> {
         let unfinished = checkpoints(&self.folder);
-        let ours = [FITS, STAGING, STAGED].map(|name| unfinished.join(name));
-        ours.iter().try_for_each(|path| remove(path)).map_err(Error::storage(&unfinished))?;
+        let mut ours = self.settings.iter().map(|_| FITS).chain([STAGING, STAGED]);
+        ours.try_for_each(|name| remove(&unfinished.join(name))).map_err(Error::storage(&unfinished))?;
         let _ = fs::remove_dir(unfinished);
         Ok(())
     }

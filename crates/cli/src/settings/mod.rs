@@ -11,7 +11,7 @@ use polyome_mae::{Error, FitSettings, Identity, LossSettings, ModelSettings, Res
 use polyome_torch::{ChosenDevice, DeviceRequest, Precision};
 use serde::{Deserialize, Serialize};
 
-use crate::arguments::Study;
+use crate::{arguments::Study, console};
 
 const MOST_THREADS: usize = 1024;
 const MOST_VIEWS: usize = 64;
@@ -172,7 +172,8 @@ impl Settings {
         let device = self.device.choose(rank).map_err(|error| Error::Input(error.to_string()))?;
         if !self.admin.listen.is_empty() {
             let address = serve_admin(&self.admin.listen, &device.name(), runs_the_loop)?;
-            tracing::info!("metrics at http://{address}/metrics");
+            let whose = if runs_the_loop { "the run".into() } else { format!("worker {rank}") };
+            tracing::info!(target: console::ALWAYS, "metrics of {whose} are at http://{address}/metrics");
         }
         Ok(device)
     }

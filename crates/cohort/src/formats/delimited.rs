@@ -65,7 +65,13 @@ pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
         let cells = values[start..].par_chunks_mut(width);
         let (read, parsed) = rayon::join(
             || read_block(&mut records, &mut next, header.names.len()),
-            || cells.zip(&mut block).map(|(row, record)| parser.parse(record, row)).collect::<Vec<_>>(),
+            || {
+                cells
+                    .zip(&mut block)
+                    .with_max_len((1 << 13) / width + 1)
+                    .map(|(row, record)| parser.parse(record, row))
+                    .collect::<Vec<_>>()
+            },
         );
         for (from, row) in (start..).step_by(width).zip(parsed) {
             match row? {

@@ -4,6 +4,9 @@ use std::{ops::Range, path::Path};
 
 use crate::{Error, Result, limits::LONGEST_AXIS};
 
+/// A line with more is refused whatever the rest holds.
+const MOST_CELLS: usize = LONGEST_AXIS + 100;
+
 #[derive(Clone, Default)]
 pub struct Record {
     pub line: u64,
@@ -27,8 +30,11 @@ impl Record {
             return;
         }
         let mut start = 0;
-        // A line with more cells than any table may have is refused whatever the rest holds.
-        while start <= self.bytes.len() && self.cells.len() < LONGEST_AXIS + 100 {
+        let last_quote = memchr::memrchr(b'"', &self.bytes);
+        while start <= self.bytes.len() && self.cells.len() < MOST_CELLS {
+            if separator != b' ' && last_quote.is_none_or(|quote| quote < start) {
+                return self.split_plain(start, separator);
+            }
             let blanks = self.bytes[start..].iter().take_while(|&&byte| byte == b' ').count();
             let (cell, end) = match self.bytes.get(start + blanks) {
                 None if separator == b' ' => break,
@@ -41,6 +47,25 @@ impl Record {
             self.cells.push(cell.start as u32..cell.end as u32);
             start = end + 1;
         }
+    }
+
+    /// Splits the rest of a line that has no more quotes. Each 64 bytes give a mask of their separators, which
+    /// saves a mispredicted branch for every cell.
+    fn split_plain(&mut self, first: usize, separator: u8) {
+        let mut start = first as u32;
+        for (offset, chunk) in (start..).step_by(64).zip(self.bytes[first..].chunks(64)) {
+            let mut flags = [0_u8; 64];
+            flags.iter_mut().zip(chunk).for_each(|(flag, &byte)| *flag = u8::from(byte == separator));
+            // The product gathers the lowest bit of each of eight bytes in its top byte.
+            let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+            let mut mask = flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight));
+            while mask != 0 && self.cells.len() < MOST_CELLS {
+                let end = offset + mask.trailing_zeros();
+                self.cells.push(start..end);
+                (start, mask) = (end + 1, mask & (mask - 1));
+            }
+        }
+        self.cells.push(start..self.bytes.len() as u32);
     }
 
     fn next_separator(&self, start: usize, separator: u8) -> usize {
@@ -81,6 +106,7 @@ impl Record {
     }
 
     /// Empty past the end of the line.
+    #[inline]
     pub fn cell(&self, index: usize) -> &[u8] {
         self.cells.get(index).map_or(&[], |cell| self.bytes[cell.start as usize..cell.end as usize].trim_ascii())
     }
