@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use polyome_cohort::{Clinical, Layout, Matrix, Network, SamplesIn, Values, View, ViewSource, seed::Seed};
+use polyome_cohort::{Clinical, Layout, Matrix, Network, Values, View, ViewSource, seed::Seed};
 use rand::RngExt;
 use serde_json::{Value, from_value};
 
@@ -50,9 +50,7 @@ fn the_sample_files_are_read_as_python_reads_them() {
     for (file, item) in each("views") {
         let source = ViewSource { modality: from_value(item["modality"].clone()).unwrap(), ..ViewSource::of(&file) };
         let matrix = Matrix::read(&source, Values::in_memory()).unwrap();
-        // R's table alone does not say which axis is which.
-        let side = Layout::settle(std::slice::from_ref(&matrix.axes), None)
-            .map_or(SamplesIn::Rows, |layout| layout.samples_in[0]);
+        let side = Layout::settle(std::slice::from_ref(&matrix.axes), None).unwrap().samples_in[0];
         let matrix = matrix.tidy(side).unwrap();
         let ids = matrix.axes.rows.clone();
         let view = View::new(matrix, &(0..ids.len() as u32).map(Some).collect::<Vec<_>>(), None).unwrap();

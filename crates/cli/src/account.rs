@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use polyome_cohort::{
     ClassTarget, Clinical, FeatureStatus, Split, Transform, examples,
-    limits::{available_memory, gigabytes},
+    limits::{available_memory, size_in_words},
 };
 use polyome_mae::{Begun, MemoryEstimate, ViewSummary, Views};
 use serde_json::{Value, json};
@@ -46,8 +46,8 @@ impl Account {
             .map(|(_, id)| id)
             .collect_vec();
         if !left_out.is_empty() {
-            let why = if views.needs_all { "lack a view" } else { "have no value in any view" };
-            self.warn(format!("{} samples {why} and are left out: {}", left_out.len(), examples(&left_out)));
+            let why = if views.needs_all { "for lack of a view" } else { "with no value in any view" };
+            self.warn(format!("left out {} {why}: {}", counted(left_out.len(), "sample"), examples(&left_out)));
         }
     }
 
@@ -75,11 +75,11 @@ impl Account {
         rows.iter().flatten().for_each(|&row| unused[row] = None);
         let no_row = samples.iter().zip(&rows).filter(|(_, row)| row.is_none()).map(|(id, _)| id).collect_vec();
         for (ids, note) in [
-            (unused.into_iter().flatten().collect(), "clinical rows are in no view and are left out"),
-            (no_row, "samples have no clinical row"),
+            (unused.into_iter().flatten().collect(), "clinical rows that are in no view"),
+            (no_row, "samples without a clinical row"),
         ] {
             if !ids.is_empty() {
-                self.say(format!("{} {note}: {}", ids.len(), examples(&ids)));
+                self.say(format!("{note} ({}): {}", ids.len(), examples(&ids)));
             }
         }
     }
@@ -123,11 +123,11 @@ impl Account {
     pub fn memory(&mut self, views: &[ViewSummary], estimate: &MemoryEstimate) {
         let largest = views.iter().zip(&estimate.views).max_by_key(|(_, bytes)| **bytes).filter(|_| views.len() > 1);
         let largest = largest.map_or(String::new(), |(view, &bytes)| {
-            format!(", of which view {} takes {}", view.name, gigabytes(bytes))
+            format!(", of which view {} takes {}", view.name, size_in_words(bytes))
         });
-        self.say(format!("memory: about {} in one process{largest}", gigabytes(estimate.total)));
+        self.say(format!("memory: about {} in one process{largest}", size_in_words(estimate.total)));
         if let Some(free) = available_memory().filter(|&free| estimate.total > free) {
-            self.warn(format!("this machine has {} free. `polyome pack` lets a run use less", gigabytes(free)));
+            self.warn(format!("this machine has {} free. `polyome pack` lets a run use less", size_in_words(free)));
         }
     }
 }
@@ -138,16 +138,20 @@ pub fn view_summaries(views: &Views) -> Value {
     views.summaries.iter().map(|view| (view.name.clone(), entry(view))).collect()
 }
 
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn sizes(view: &ViewSummary) -> String {
     let (aligned, samples, features) = (&view.aligned, view.sample_count(), view.aligned.features.len());
     let observed: usize = view.observed_cells.iter().map(|&cells| cells as usize).sum();
     let missing = samples * aligned.found_features as usize - observed;
     let (edges, linked) = (aligned.network_edges, aligned.linked_features as usize);
     let parts = [
-        (true, format!("{samples} samples, {features} features")),
+        (true, format!("{}, {}", counted(samples, "sample"), counted(features, "feature"))),
         ((aligned.found_features as usize) < features, format!("of which the file has {}", aligned.found_features)),
-        (missing > 0, format!("{missing} missing cells")),
-        (aligned.repeated_features > 0, format!("{} repeated names kept apart", aligned.repeated_features)),
+        (missing > 0, counted(missing, "missing cell")),
+        (aligned.repeated_features > 0, counted(aligned.repeated_features as usize, "repeated name") + " kept apart"),
         (edges > 0, format!("{edges} network edges linking {linked} features ({}%)", 100 * linked / features)),
     ];
     parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part).join(", ")

@@ -18,6 +18,9 @@ use crate::{
 /// Starts of a first header cell that says the rows are features.
 const FEATURE_WORDS: [&str; 8] = ["gene", "feature", "probe", "hugo", "symbol", "id_ref", "mirna", "protein"];
 
+/// Starts of ids from Ensembl, miRBase and Illumina's arrays.
+const FEATURE_PREFIXES: [&str; 9] = ["ENSG0", "ENST0", "ENSP0", "ENSMUS", "hsa-", "MIMAT", "cg0", "cg1", "cg2"];
+
 /// The names along both axes of a view's file.
 #[derive(Clone, Debug)]
 pub struct Axes {
@@ -54,7 +57,8 @@ impl Axes {
     }
 
     pub(crate) fn note_skipped(&mut self, what: &str, names: Vec<String>) {
-        self.notes.extend((!names.is_empty()).then(|| format!("skipped {} {what}: {}", names.len(), examples(&names))));
+        self.notes
+            .extend((!names.is_empty()).then(|| format!("skipped {what} ({}): {}", names.len(), examples(&names))));
     }
 
     /// The sample ids and the feature names.
@@ -86,19 +90,24 @@ impl Axes {
         })
     }
 
-    /// What the file says by itself. Xena writes `sample` above gene names, so barcodes count for more.
+    /// What the file says by itself. Xena writes `sample` above gene names, so well-known ids count for more.
     fn hint(&self) -> Option<SamplesIn> {
-        let are_barcodes = |names: &[String]| names.iter().all(|name| Barcode::parse(name).is_some());
+        let is_feature = |name: &str| FEATURE_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        let fits = |&side: &SamplesIn| {
+            let (samples, features) = self.oriented(side);
+            samples.iter().all(|id| Barcode::parse(id).is_some()) || features.iter().all(|name| is_feature(name))
+        };
         let corner = self.corner.to_lowercase();
-        if are_barcodes(&self.columns) || FEATURE_WORDS.iter().any(|word| corner.starts_with(word)) {
-            Some(SamplesIn::Columns)
-        } else {
-            (are_barcodes(&self.rows) || names_samples(&corner).is_some()).then_some(SamplesIn::Rows)
-        }
+        let by_corner = FEATURE_WORDS.iter().any(|word| corner.starts_with(word)).then_some(SamplesIn::Columns);
+        [SamplesIn::Rows, SamplesIn::Columns]
+            .into_iter()
+            .find(fits)
+            .or(by_corner)
+            .or(names_samples(&corner).map(|_| SamplesIn::Rows))
     }
 
     fn ambiguous(&self) -> Error {
-        let cure = "Set views.NAME.samples to rows or columns";
+        let cure = "Add --set views.NAME.samples=rows, or =columns, with the view's name";
         Error::in_file(&self.path, format!("it is unclear whether its samples are the rows or the columns. {cure}"))
     }
 

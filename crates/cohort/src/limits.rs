@@ -31,6 +31,10 @@ pub(crate) fn check_shape(rows: usize, columns: usize) -> Result<(), String> {
 }
 
 /// A size for people.
-pub fn gigabytes(bytes: u64) -> String {
-    format!("{:.1} GB", bytes as f64 / 1e9)
+pub fn size_in_words(bytes: u64) -> String {
+    if bytes < 1_000_000_000 {
+        format!("{} MB", bytes.div_ceil(1_000_000))
+    } else {
+        format!("{:.1} GB", bytes as f64 / 1e9)
+    }
 }

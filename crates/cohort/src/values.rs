@@ -12,7 +12,7 @@ use memmap2::{Mmap, MmapMut};
 use rayon::iter::ParallelExtend;
 use rustix::fs::{FallocateFlags, fallocate};
 
-use crate::limits::{available_memory, gigabytes};
+use crate::limits::{available_memory, size_in_words};
 
 /// In a file, the room before the cells.
 pub(crate) const HEADER_BYTES: usize = 4096;
@@ -63,7 +63,7 @@ impl Values {
                 // Growing by a fixed step keeps the address space near the size, and costs no copy when large.
                 let room = if wanted > values.capacity() { more.max(values.len().min(GROWTH)) } else { 0 };
                 if !fits || values.try_reserve_exact(room).is_err() {
-                    let size = gigabytes((wanted * CELL) as u64);
+                    let size = size_in_words((wanted * CELL) as u64);
                     return Err(io::Error::other(format!(
                         "it needs {size} or more, which is not free. Use `polyome pack`"
                     )));
