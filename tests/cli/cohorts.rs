@@ -3,11 +3,12 @@
 use crate::support::{Lab, repository};
 
 /// A lab in which `data` is the folder of cohorts, and the flags for one of them.
-fn cohort(name: &str, views: &[&str]) -> (Lab, String) {
+pub fn cohort(name: &str, views: &[&str]) -> (Lab, String) {
     let lab = Lab::empty();
     std::os::unix::fs::symlink(repository("../shared/data"), lab.path("data")).unwrap();
     let views: String = views.iter().map(|view| format!("--view {view}=data/{name}/{view}.tsv.gz ")).collect();
-    (lab, format!("{views} --clinical data/{name}/clinical.tsv"))
+    let clinical = Some(format!("data/{name}/clinical.tsv")).filter(|path| lab.path(path).exists());
+    (lab, clinical.map_or(views.clone(), |path| format!("{views} --clinical {path}")))
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The `polyome` binary, used as people and schedulers use it.
 
 mod cohorts;
+mod decomposition;
 mod deployment;
 mod faults;
 mod formats;

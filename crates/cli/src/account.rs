@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use polyome_cohort::{
-    ClassTarget, Clinical, FeatureStatus, Split, Transform, examples,
+    ClassTarget, Clinical, FeatureStatus, Preprocessing, Split, Transform, examples,
     limits::{available_memory, size_in_words},
 };
 use polyome_mae::{Begun, MemoryEstimate, ViewSummary, Views};
@@ -102,21 +102,18 @@ impl Account {
 
     pub fn preprocessing(&mut self, views: &[ViewSummary], begun: &[Begun]) {
         for (view, begun) in views.iter().zip(begun) {
-            let transform = match begun.transform {
-                Transform::None => "",
-                Transform::Log => "taken as skewed intensities, so ln(1 + x), then ",
-                Transform::Counts => "taken as counts, so divided by each sample's depth, ln(1 + x), then ",
-            };
-            let dropped = FeatureStatus::ALL.iter().zip(begun.features).skip(1).filter(|(_, count)| *count > 0);
-            let dropped = dropped.map(|(status, count)| format!(", {count} dropped as {}", status.name())).join("");
             let streamed = if begun.is_streamed { "; batches are streamed" } else { "" };
-            self.say(format!(
-                "preprocessing {}: {transform}z-scores of {} features{dropped}{streamed}",
-                view.name, begun.features[0]
-            ));
+            self.say(preparation(&view.name, begun.transform, "z-scores of ", begun.features) + streamed);
             if begun.features[0] == 0 {
                 self.warn(format!("view {} has no usable feature, and adds nothing", view.name));
             }
+        }
+    }
+
+    /// For a method that takes no z-scores. It says nothing if the values are used as they are.
+    pub fn transform(&mut self, view: &str, done: &Preprocessing) {
+        if done.transform() != Transform::None || done.inputs().len() < done.status.len() {
+            self.say(preparation(view, done.transform(), "", done.status_counts()));
         }
     }
 
@@ -136,6 +133,17 @@ impl Account {
 pub fn view_summaries(views: &Views) -> Value {
     let entry = |view: &ViewSummary| json!({"samples": view.sample_count(), "features": view.aligned.found_features});
     views.summaries.iter().map(|view| (view.name.clone(), entry(view))).collect()
+}
+
+fn preparation(view: &str, transform: Transform, scaling: &str, features: [u32; 4]) -> String {
+    let transform = match transform {
+        Transform::None => "",
+        Transform::Log => "taken as skewed intensities, so ln(1 + x), then ",
+        Transform::Counts => "taken as counts, so divided by each sample's depth, ln(1 + x), then ",
+    };
+    let dropped = FeatureStatus::ALL.iter().zip(features).skip(1).filter(|(_, count)| *count > 0);
+    let dropped = dropped.map(|(status, count)| format!(", {count} dropped as {}", status.name())).join("");
+    format!("preprocessing {view}: {transform}{scaling}{}{dropped}", counted(features[0] as usize, "feature"))
 }
 
 fn counted(count: usize, noun: &str) -> String {

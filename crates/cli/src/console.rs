@@ -88,6 +88,37 @@ impl Write for AboveBars {
     }
 }
 
+pub fn warn_unless_converged(converged: bool) {
+    if !converged {
+        tracing::warn!(
+            "the fit has not converged, so its last components are approximate. Lower ranks converge faster"
+        );
+    }
+}
+
+/// A bar for work that comes in named stages of one length.
+pub struct Activity(ProgressBar);
+
+impl Activity {
+    pub fn new(length: u64) -> Self {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}").expect("the template is valid");
+        Self(BARS.add(ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)))
+    }
+
+    pub fn begin(&self, stage: String) {
+        if BARS.is_hidden() && self.0.elapsed() >= LOG_INTERVAL {
+            tracing::info!("{stage}");
+            self.0.reset_elapsed();
+        }
+        self.0.set_position(0);
+        self.0.set_message(stage);
+    }
+
+    pub fn advance(&self) {
+        self.0.inc(1);
+    }
+}
+
 /// Shows a fit's progress, and passes signals on to it.
 pub struct Progress {
     bar: ProgressBar,

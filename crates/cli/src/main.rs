@@ -4,6 +4,7 @@ mod account;
 mod arguments;
 mod commands;
 mod console;
+mod decomposition;
 mod launch;
 mod output;
 mod settings;

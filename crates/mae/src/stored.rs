@@ -60,6 +60,13 @@ impl Format {
         write_atomically(&folder.join(MANIFEST), &serde_json::to_vec_pretty(&manifest).map_err(Error::storage(folder))?)
     }
 
+    /// Whether the folder's manifest names this format, in any version.
+    pub fn is_in(self, folder: &Path) -> bool {
+        let manifest =
+            fs::read(folder.join(MANIFEST)).ok().and_then(|bytes| serde_json::from_slice::<Manifest>(&bytes).ok());
+        manifest.is_some_and(|manifest| manifest.format == self.name)
+    }
+
     /// Damage is an [`Error::Storage`]; another format or a later version is an [`Error::Input`].
     pub fn load<T: DeserializeOwned>(self, folder: &Path) -> Result<(T, Tensors)> {
         let read = |name| fs::read(folder.join(name)).map_err(Error::storage(&folder.join(name)));

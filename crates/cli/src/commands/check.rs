@@ -12,7 +12,7 @@ use crate::{
     account::{Account, view_summaries},
     arguments::{Check, Destination},
     console,
-    output::{Output, SETTINGS, SUMMARY},
+    output::{Output, SETTINGS, SUMMARY, write_summary},
     settings::Settings,
     study::{Cohort, read_clinical},
 };
@@ -28,9 +28,9 @@ pub fn run(Check { study, survival, out, force }: Check) -> Result<()> {
         examine(&settings, survival.as_ref()).map_err(|first| all_problems(first, &settings, survival.as_ref()))?;
     console::show(account.text());
     let Some(output) = output else { return Ok(()) };
-    let files = [(ACCOUNT, account.text() + "\n"), (SETTINGS, settings.to_toml()), (SUMMARY, format!("{summary:#}"))];
     output.publish(|folder| {
-        files.iter().try_for_each(|(name, text)| write_atomically(&folder.join(name), text.as_bytes()))
+        write_atomically(&folder.join(ACCOUNT), (account.text() + "\n").as_bytes())?;
+        write_summary(folder, &settings, summary)
     })?;
     output.close()
 }

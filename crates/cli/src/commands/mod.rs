@@ -3,6 +3,8 @@
 mod check;
 mod cluster;
 mod demo;
+mod factor;
+mod jive;
 mod pack;
 mod predict;
 mod simulate;
@@ -22,6 +24,8 @@ pub fn run(command: Command) -> Result<()> {
         Command::Pack(arguments) => pack::run(arguments),
         Command::Train(arguments) => train::run(&arguments),
         Command::Predict(arguments) => predict::run(arguments),
+        Command::Jive(arguments) => jive::run(&arguments),
+        Command::Factor(arguments) => factor::run(&arguments),
         Command::Coordinator(arguments) => cluster::coordinator(&arguments),
         Command::Worker(arguments) => cluster::worker(arguments),
         Command::Credentials { out } => {

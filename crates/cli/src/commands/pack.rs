@@ -13,7 +13,7 @@ use serde_json::{Map, json};
 use crate::{
     arguments::Pack,
     console,
-    output::{Output, SUMMARY},
+    output::{Output, SUMMARY, file_stem},
     settings::Settings,
     study::read_clinical,
 };
@@ -51,8 +51,7 @@ pub fn run(Pack { study, destination }: Pack) -> Result<()> {
 
 /// The store's and the network's.
 fn file_names(index: usize, view: &str) -> [String; 2] {
-    let is_plain = view.len() < 100 && view.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
-    let stem = if is_plain { view.into() } else { format!("view.{index}") };
+    let stem = file_stem(index, view);
     [format!("{stem}.polyome"), format!("{stem}_network.tsv")]
 }
 

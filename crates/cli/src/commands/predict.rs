@@ -4,14 +4,19 @@ use std::path::Path;
 
 use itertools::Itertools;
 use polyome_cohort::{Axes, ClassTarget, Clinical, Layout, SamplesIn, Split, examples};
-use polyome_mae::{Error, LocalShards, Model, Result, Views};
-use serde_json::json;
+use polyome_mae::{Error, LocalShards, Model, Result, ViewSchema, Views};
+use serde_json::{Value, json};
 
 use super::train::MODEL;
 use crate::{
-    account::Account,
+    account::{Account, view_summaries},
     arguments::{Predict, Study},
-    output::{EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, inert},
+    console,
+    decomposition::{
+        model::{self, Projector},
+        tables::Labels,
+    },
+    output::{EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, inert, write_summary},
     settings::Settings,
     study::{align, read_clinical},
 };
@@ -23,39 +28,74 @@ pub fn run(Predict { run, view, clinical, overrides, destination }: Predict) -> 
     let settings = Settings::resolve_study(&Study { view, clinical, overrides, ..Study::default() })?;
     if !run.join(MODEL).is_dir() {
         return Err(Error::Input(format!(
-            "{} has no model. Give the --out folder of a finished `polyome train`",
+            "{} has no model. Give the --out folder of a finished `train`, `jive` or `factor --method pca`",
             run.display()
         )));
     }
     if destination.out.join(MODEL).exists() {
         return Err(Error::Input(format!("{} holds a trained run. Choose another --out", destination.out.display())));
     }
-    let (model, clinical) = (Model::load(&run.join(MODEL))?, read_clinical(&settings)?);
-    let features: Vec<_> = settings.views.keys().map(|name| model_features(&model, name)).try_collect()?;
     let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS], None)?;
     let device = settings.start_process(0, false)?;
+    let shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
+    let summary = json!({"device": device.name(), "run": run});
+    let apply = if model::FORMAT.is_in(&run.join(MODEL)) { project } else { classify };
+    apply(&run, &settings, shards, &output, summary)?;
+    output.close()
+}
 
-    let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
-    let axes = Views::describe(&mut shards, features.len())?;
+/// The given views, with the features of the model's `known` ones.
+fn align_to<'a>(known: &[ViewSchema], settings: &Settings, shards: &'a mut LocalShards) -> Result<Views<'a>> {
+    let features: Vec<_> = settings.views.keys().map(|name| model_features(known, name)).try_collect()?;
+    let axes = Views::describe(shards, features.len())?;
     let sides = axes.iter().zip(&features).map(|(axes, features)| orient(axes, features));
     let layout = Layout::oriented(&axes, sides.try_collect()?)?;
-    let (mut views, notes) =
-        align(&settings, &mut shards, axes, layout, features.iter().map(|features| Some(features.to_vec())).collect())?;
-    coverage(&views, &notes, &model)?.log();
+    let (views, notes) =
+        align(settings, shards, axes, layout, features.iter().map(|features| Some(features.to_vec())).collect())?;
+    coverage(&views, &notes, known)?.log();
+    Ok(views)
+}
 
+/// With the model of `jive` or of PCA.
+fn project(
+    run: &Path,
+    settings: &Settings,
+    mut shards: LocalShards,
+    output: &Output,
+    mut summary: Value,
+) -> Result<()> {
+    let projector = Projector::load(&run.join(MODEL))?;
+    let views = align_to(&projector.schema.views, settings, &mut shards)?;
+    let measured = views.measured_samples();
+    let samples = Labels::samples(measured.iter().map(|&sample| &views.samples[sample as usize]));
+    summary["views"] = view_summaries(&views);
+    let given = shards.into_views()?;
+    let scores =
+        projector.scores(|name| Some(&given[settings.views.keys().position(|given| given == name)?].0), &measured)?;
+    output.publish(|folder| {
+        samples.write(&folder.join(SCORES), &projector.schema.components, &scores, settings.precision)?;
+        write_summary(folder, settings, summary)
+    })?;
+    console::show(format!("\nScores of {} samples are in {}", measured.len(), output.folder.display()));
+    Ok(())
+}
+
+/// With the model of `train`.
+fn classify(run: &Path, settings: &Settings, mut shards: LocalShards, output: &Output, summary: Value) -> Result<()> {
+    let (model, clinical) = (Model::load(&run.join(MODEL))?, read_clinical(settings)?);
+    let mut views = align_to(&model.schema.views, settings, &mut shards)?;
     let labels = clinical.as_ref().zip(model.schema.target.as_ref());
     let labels = labels
         .map(|(clinical, target)| ClassTarget::read_labels(clinical, &target.name, &views.samples))
         .transpose()?;
-    let splits = splits(&run, &views.samples, labels.is_some())?;
+    let splits = splits(run, &views.samples, labels.is_some())?;
     let results = Results::new(model, &mut views, &splits, labels.as_deref())?;
-    output.publish(|folder| results.write(folder, &settings, json!({"device": device.name(), "run": run})))?;
+    output.publish(|folder| results.write(folder, settings, summary))?;
     results.show(&output.folder);
-    output.close()
+    Ok(())
 }
 
-fn model_features<'a>(model: &'a Model, name: &str) -> Result<&'a [String]> {
-    let views = &model.schema.views;
+fn model_features<'a>(views: &'a [ViewSchema], name: &str) -> Result<&'a [String]> {
     let unknown =
         || format!("the model has no view {name}. Its views are {}", views.iter().map(|view| &view.name).join(", "));
     views.iter().find(|view| view.name == name).map(|view| &view.features[..]).ok_or_else(|| Error::Input(unknown()))
@@ -72,7 +112,7 @@ fn orient(axes: &Axes, features: &[String]) -> Result<SamplesIn> {
     })
 }
 
-fn coverage(views: &Views, notes: &[Vec<String>], model: &Model) -> Result<Account> {
+fn coverage(views: &Views, notes: &[Vec<String>], known: &[ViewSchema]) -> Result<Account> {
     let mut account = Account::default();
     account.views(views, notes);
     for view in &views.summaries {
@@ -92,7 +132,7 @@ fn coverage(views: &Views, notes: &[Vec<String>], model: &Model) -> Result<Accou
             _ => {}
         }
     }
-    for view in model.schema.views.iter().filter(|known| views.summaries.iter().all(|view| view.name != known.name)) {
+    for view in known.iter().filter(|known| views.summaries.iter().all(|view| view.name != known.name)) {
         account.say(format!("view {} is not given, so every sample lacks it", view.name));
     }
     Ok(account)

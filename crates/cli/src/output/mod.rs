@@ -14,7 +14,7 @@ use itertools::Itertools;
 use polyome_mae::{Error, Result, write_atomically};
 
 use crate::arguments::Destination;
-pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY};
+pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, write_summary};
 pub use table::{TableWriter, inert};
 
 /// Holds all that belongs to an unfinished run.
@@ -44,6 +44,12 @@ pub fn fits(folder: &Path) -> PathBuf {
 
 fn checkpoints(folder: &Path) -> PathBuf {
     folder.join(CHECKPOINTS)
+}
+
+/// The start of a file's name for the view or group of this number: its name, if any file system would take that.
+pub fn file_stem(index: usize, name: &str) -> String {
+    let is_plain = name.len() < 100 && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
+    if is_plain { name.into() } else { format!("view.{index}") }
 }
 
 impl Output {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use itertools::Itertools;
 use polyome_cohort::Split;
 use polyome_evaluate::{Scores, class_scores, likeliest};
-use polyome_mae::{Error, Model, Prediction, Result, Views, write_atomically};
+use polyome_mae::{Model, Prediction, Result, Views, write_atomically};
 use serde_json::{Value, json};
 
 use super::TableWriter;
@@ -16,6 +16,13 @@ pub const PREDICTIONS: &str = "predictions.tsv";
 pub const SCORES: &str = "scores.tsv";
 pub const SETTINGS: &str = "settings.toml";
 pub const SUMMARY: &str = "summary.json";
+
+/// Writes the resolved settings and the summary.
+pub fn write_summary(folder: &Path, settings: &Settings, mut summary: Value) -> Result<()> {
+    summary["version"] = env!("CARGO_PKG_VERSION").into();
+    write_atomically(&folder.join(SETTINGS), settings.to_toml().as_bytes())?;
+    write_atomically(&folder.join(SUMMARY), format!("{summary:#}\n").as_bytes())
+}
 
 /// A model's answers for every sample that has a view.
 pub struct Results {
@@ -62,7 +69,6 @@ impl Results {
     pub fn write(&self, folder: &Path, settings: &Settings, mut summary: Value) -> Result<()> {
         self.write_embeddings(&folder.join(EMBEDDINGS))?;
         self.write_predictions(&folder.join(PREDICTIONS))?;
-        summary["version"] = env!("CARGO_PKG_VERSION").into();
         summary["views"] = self.views.clone();
         if let Some(target) = self.model.schema.target.as_ref().filter(|_| !self.scores.is_empty()) {
             let mut table = TableWriter::create(
@@ -78,8 +84,7 @@ impl Results {
             }
             table.finish()?;
         }
-        write_atomically(&folder.join(SETTINGS), settings.to_toml().as_bytes())?;
-        write_atomically(&folder.join(SUMMARY), &serde_json::to_vec_pretty(&summary).map_err(Error::storage(folder))?)
+        write_summary(folder, settings, summary)
     }
 
     fn write_embeddings(&self, path: &Path) -> Result<()> {

@@ -107,6 +107,11 @@ impl Preprocessing {
         &self.transformer.means
     }
 
+    /// How many features have each of [`FeatureStatus::ALL`].
+    pub fn status_counts(&self) -> [u32; 4] {
+        FeatureStatus::ALL.map(|status| self.status.iter().filter(|&&own| own == status).count() as u32)
+    }
+
     /// The features that the model sees.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = usize> {
         self.inputs.iter().map(|input| input.0)
@@ -114,11 +119,20 @@ impl Preprocessing {
 
     /// Sets `scaled` to the model's inputs for a row. Missing cells stay NaN.
     pub fn apply(&self, row: &[f32], scaled: &mut Vec<f64>) {
-        self.transformer.apply(row, scaled);
+        self.select(row, scaled, |value, centre, factor| ((value - centre) * factor).clamp(-CLIP, CLIP));
+    }
+
+    /// The same features, transformed but not made z-scores.
+    pub fn apply_unscaled(&self, row: &[f32], values: &mut Vec<f64>) {
+        self.select(row, values, |value, _, _| value);
+    }
+
+    fn select(&self, row: &[f32], values: &mut Vec<f64>, scale: impl Fn(f64, f64, f64) -> f64) {
+        self.transformer.apply(row, values);
         for (input, &(feature, centre, factor)) in self.inputs.iter().enumerate() {
-            scaled[input] = ((scaled[feature] - centre) * factor).clamp(-CLIP, CLIP);
+            values[input] = scale(values[feature], centre, factor);
         }
-        scaled.truncate(self.inputs.len());
+        values.truncate(self.inputs.len());
     }
 }
 

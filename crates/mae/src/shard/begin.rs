@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::{FeatureStatus, Preprocessing};
+use polyome_cohort::Preprocessing;
 use polyome_torch::{Compute, to_vec};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
@@ -62,9 +62,8 @@ impl Shard {
         let feature_weights =
             data.contrast_products.take().map(|products| feature_weights(products, peers)).transpose()?;
 
-        let count = |status| preprocessing.status.iter().filter(|&&own| own == status).count() as u32;
         let (observed_cells, transform) = (std::mem::take(&mut data.observed_cells), preprocessing.transform());
-        let begun = Begun { observed_cells, transform, features: FeatureStatus::ALL.map(count), is_streamed };
+        let begun = Begun { observed_cells, transform, features: preprocessing.status_counts(), is_streamed };
         let network = loaded.network.as_ref().map(|network| network.among(preprocessing.inputs()));
         let laplacian = network.filter(|network| network.edge_count() > 0).map(|network| network.laplacian());
         let model = ViewModel::new(plan, data, feature_weights, laplacian.as_ref());

@@ -1,6 +1,8 @@
 //! Every view in this process, with one replica each.
 
-use polyome_cohort::ViewSource;
+use std::sync::Arc;
+
+use polyome_cohort::{Network, View, ViewSource};
 use tch::{Device, Tensor};
 
 use crate::{Peers, Place, Reply, Request, Result, Shard, Shards, Streaming};
@@ -17,6 +19,11 @@ impl LocalShards {
                 .map(|source| Shard::new(source, Place { replica: 0, replicas: 1 }, device, streaming))
                 .collect(),
         )
+    }
+
+    /// The aligned views and their networks, for a method that does not train through the shards.
+    pub fn into_views(self) -> Result<Vec<(Arc<View>, Option<Network>)>> {
+        self.0.into_iter().map(|shard| shard.source.into_loaded()).collect()
     }
 }
 

@@ -58,6 +58,12 @@ impl Source {
         self.loaded.as_ref().ok_or_else(|| Error::unexpected("a request before the samples were aligned"))
     }
 
+    pub fn into_loaded(self) -> Result<(Arc<View>, Option<Network>)> {
+        self.loaded
+            .map(|loaded| (loaded.view, loaded.network))
+            .ok_or_else(|| Error::unexpected("a view that was not aligned"))
+    }
+
     /// A number for each sample that depends on its id alone.
     pub fn keys(&self, samples: &[u32]) -> Result<Vec<u64>> {
         let ids = &self.loaded()?.request.samples;

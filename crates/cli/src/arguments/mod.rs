@@ -1,10 +1,18 @@
 //! The command line.
 
-use std::{net::SocketAddr, path::PathBuf};
+mod cluster;
+mod decomposition;
+mod values;
+
+use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
-/// Trains the multi-view factorization autoencoder on multi-omics cohorts.
+pub use cluster::{Coordinator, Worker};
+pub use decomposition::{Factor, Jive, Method};
+use values::{assignment, replicas, share, time_and_event};
+
+/// The multi-view factorization autoencoder and JIVE, for multi-omics cohorts.
 #[derive(Parser)]
 #[command(name = "polyome", version)]
 pub struct Arguments {
@@ -26,6 +34,10 @@ pub enum Command {
     Train(Train),
     /// Apply a trained model to new samples
     Predict(Predict),
+    /// Split the views into joint, individual and residual variation
+    Jive(Jive),
+    /// Factorize the views by PCA or NMF
+    Factor(Factor),
     /// Run the training loop of a cluster, for workers that are started separately
     Coordinator(Coordinator),
     /// Hold one view's model and rows for a coordinator
@@ -156,7 +168,7 @@ pub struct Train {
 
 #[derive(Args)]
 pub struct Predict {
-    /// The output folder of `train`
+    /// The output folder of `train`, `jive` or `factor --method pca`
     pub run: PathBuf,
     /// The new samples' table for one of the model's views (repeatable; any may be left out)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment, required = true)]
@@ -168,71 +180,4 @@ pub struct Predict {
     pub overrides: Overrides,
     #[command(flatten)]
     pub destination: Destination,
-}
-
-#[derive(Args)]
-pub struct Coordinator {
-    #[command(flatten)]
-    pub study: Study,
-    #[command(flatten)]
-    pub destination: Destination,
-    /// Workers for each view
-    #[arg(long, value_name = "R", default_value_t = 1, value_parser = replicas)]
-    pub replicas: usize,
-    /// Where the workers connect
-    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:7070")]
-    pub listen: SocketAddr,
-    /// The folder that `polyome credentials` wrote
-    #[arg(long, value_name = "DIR")]
-    pub credentials: PathBuf,
-}
-
-#[derive(Args)]
-pub struct Worker {
-    #[command(flatten)]
-    pub study: Study,
-    /// Where the coordinator listens
-    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7070", value_parser = host_and_port)]
-    pub coordinator: (String, u16),
-    /// With V views in order of name, rank r is replica r / V of view r % V
-    /// [default: JOB_COMPLETION_INDEX or SLURM_PROCID]
-    #[arg(long)]
-    pub rank: Option<usize>,
-    /// Where the view's other replicas connect [default: a free port, on loopback if the coordinator is]
-    #[arg(long, value_name = "IP:PORT")]
-    pub listen: Option<SocketAddr>,
-    /// The folder that `polyome credentials` wrote
-    #[arg(long, value_name = "DIR")]
-    pub credentials: PathBuf,
-    /// Makes rank 0 host the coordinator, which writes the results here, so that every rank runs one command
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// For the hosted coordinator: workers for each view
-    #[arg(long, value_name = "R", default_value_t = 1, value_parser = replicas, requires = "out")]
-    pub replicas: usize,
-    /// For the hosted coordinator: replace earlier results
-    #[arg(long, requires = "out")]
-    pub force: bool,
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
-    parts.filter(|(name, _)| !name.is_empty()).ok_or("expected a name, =, and a value")
-}
-
-fn time_and_event(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once(',').map(|(time, event)| (time.trim().into(), event.trim().into())).ok_or("expected TIME,EVENT")
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
-}
-
-fn replicas(text: &str) -> Result<usize, &'static str> {
-    text.parse().ok().filter(|count| (1..=64).contains(count)).ok_or("expected a whole number from 1 to 64")
-}
-
-fn host_and_port(text: &str) -> Result<(String, u16), &'static str> {
-    let parts = text.rsplit_once(':').and_then(|(host, port)| Some((host.to_owned(), port.parse().ok()?)));
-    parts.filter(|(host, _)| !host.is_empty()).ok_or("expected HOST:PORT")
 }

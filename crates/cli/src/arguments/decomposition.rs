@@ -1,0 +1,65 @@
+//! The flags of `jive` and `factor`.
+
+use clap::{Args, ValueEnum, value_parser};
+
+use super::{
+    Destination, Study,
+    values::{assignment, weight},
+};
+
+#[derive(Args)]
+pub struct Jive {
+    #[command(flatten)]
+    pub study: Study,
+    #[command(flatten)]
+    pub destination: Destination,
+    /// The rank of `joint`, of a view, or of a subset such as mrna+mirna. Others are chosen by permutation (repeatable)
+    #[arg(long, value_name = "NAME=RANK", value_parser = assignment)]
+    pub rank: Vec<(String, String)>,
+    /// The original model, in which different views' individual scores need not be orthogonal
+    #[arg(long)]
+    pub original: bool,
+    /// Sparse loadings, with penalties chosen by BIC
+    #[arg(long)]
+    pub sparse: bool,
+    /// Also find components that only some of the views share
+    #[arg(long)]
+    pub factorial: bool,
+    /// Compare the groups of samples in this clinical column, instead of the views
+    #[arg(long, value_name = "COLUMN")]
+    pub horizontal: Option<String>,
+    /// For each rank test
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(20..=100_000))]
+    pub permutations: u32,
+    /// Also write the joint, individual and residual matrices
+    #[arg(long)]
+    pub matrices: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Method {
+    Pca,
+    Nmf,
+}
+
+#[derive(Args)]
+pub struct Factor {
+    #[command(flatten)]
+    pub study: Study,
+    #[command(flatten)]
+    pub destination: Destination,
+    #[arg(long, value_enum, ignore_case = true, default_value = "pca")]
+    pub method: Method,
+    /// The number of factors
+    #[arg(long, value_name = "K", value_parser = value_parser!(u32).range(1..))]
+    pub rank: u32,
+    /// Zeroes loadings under this share of a typical feature's size, and shrinks the rest
+    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0, value_parser = weight)]
+    pub l1: f64,
+    /// Shrinks the loadings by 1 / (1 + WEIGHT)
+    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0, value_parser = weight)]
+    pub l2: f64,
+    /// Draws linked features' loadings together; at 1, a feature's neighbours count as much as its data
+    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0, value_parser = weight)]
+    pub smoothing: f64,
+}

@@ -1,0 +1,27 @@
+//! Parsers of the flags' values.
+
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
+    parts.filter(|(name, _)| !name.is_empty()).ok_or("expected a name, =, and a value")
+}
+
+pub fn time_and_event(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once(',').map(|(time, event)| (time.trim().into(), event.trim().into())).ok_or("expected TIME,EVENT")
+}
+
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
+}
+
+pub fn replicas(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|count| (1..=64).contains(count)).ok_or("expected a whole number from 1 to 64")
+}
+
+pub fn host_and_port(text: &str) -> Result<(String, u16), &'static str> {
+    let parts = text.rsplit_once(':').and_then(|(host, port)| Some((host.to_owned(), port.parse().ok()?)));
+    parts.filter(|(host, _)| !host.is_empty()).ok_or("expected HOST:PORT")
+}
+
+pub fn weight(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|weight| (0.0..=1e6).contains(weight)).ok_or("expected a number from 0 to a million")
+}

@@ -1,0 +1,114 @@
+//! `factor`: PCA or NMF of the views side by side.
+
+use itertools::Itertools;
+use polyome_jive::{Data, Jive, Nmf, Part, Penalty, Projection, Smoothing};
+use polyome_mae::{Error, Result};
+use polyome_torch::{Compute, Precision};
+use serde_json::json;
+use tch::Tensor;
+
+use super::train::MODEL;
+use crate::{
+    arguments::{Factor, Method},
+    console,
+    decomposition::{
+        Dense, DenseView,
+        model::Projector,
+        tables::{LOADINGS, Labels, VARIANCE, write_variance},
+    },
+    output::{Output, SCORES, SETTINGS, SUMMARY, write_summary},
+    settings::Settings,
+};
+
+pub fn run(arguments: &Factor) -> Result<()> {
+    let (settings, rank, is_pca) =
+        (Settings::resolve_study(&arguments.study)?, arguments.rank as usize, arguments.method == Method::Pca);
+    let output = Output::open(&arguments.destination, &[SUMMARY, SETTINGS, SCORES, LOADINGS, VARIANCE, MODEL], None)?;
+    let device = settings.start_process(0, false)?;
+    let Dense { samples, views, matrices, sizes } = Dense::read(&settings, device.device)?;
+    if let Some((view, _)) =
+        views.iter().zip(&matrices).find(|(_, matrix)| !is_pca && matrix.lt(0.0).any().int64_value(&[]) == 1)
+    {
+        return Err(Error::Input(format!(
+            "view {} has negative values, which NMF cannot fit. Use --method pca",
+            view.name
+        )));
+    }
+    let (mut data, scalings): (Vec<_>, Vec<_>) = matrices.into_iter().map(|matrix| Data::new(matrix, is_pca)).unzip();
+    let parts = [Part { views: (0..views.len()).collect(), rank }];
+    if let (room, needed) = Jive::default().room(&data, &parts)
+        && needed > room
+    {
+        return Err(Error::Input(format!("--rank can be at most {room} for this data")));
+    }
+    let penalties = penalties(arguments, &views, &Compute::new(device.device, Precision::F64))?;
+    let is_penalised = arguments.l1 + arguments.l2 + arguments.smoothing > 0.0;
+    let fit = match arguments.method {
+        Method::Pca => {
+            Jive { penalties: if is_penalised { penalties } else { vec![] }, ..Jive::default() }.fit(&mut data, &parts)
+        }
+        Method::Nmf => Nmf { rank, penalties, seed: settings.seed }.fit(&mut data),
+    };
+
+    // As is usual, the loadings get length 1 and the scores the data's units.
+    let loadings = Tensor::cat(
+        &fit.loadings.iter().zip(&scalings).map(|(loadings, scaling)| loadings * scaling.scale).collect_vec(),
+        0,
+    );
+    let lengths = loadings.norm_scalaropt_dim(2, 0, false);
+    let shares = data.iter().enumerate().map(|(index, data)| fit.shares(data, index)).collect_vec();
+    let (names, components) = (
+        views.iter().map(|view| view.name.clone()).collect_vec(),
+        (1..=rank).map(|number| format!("factor_{number}")).collect_vec(),
+    );
+    let options = json!({"l1": arguments.l1, "l2": arguments.l2, "smoothing": arguments.smoothing});
+    let mut summary = json!({"views": sizes, "method": if is_pca { "pca" } else { "nmf" }, "rank": rank, "options": options, "converged": fit.converged, "device": device.name()});
+    for (name, shares) in names.iter().zip(&shares) {
+        summary["variance"][name] = json!({"explained": 1.0 - shares.residual, "residual": shares.residual});
+    }
+    output.publish(|folder| {
+        Labels::samples(&samples).write(
+            &folder.join(SCORES),
+            &components,
+            &(&fit.scores * &lengths),
+            settings.precision,
+        )?;
+        Labels::features(&views).write(
+            &folder.join(LOADINGS),
+            &components,
+            &(&loadings / lengths.clamp_min(f64::MIN_POSITIVE)),
+            settings.precision,
+        )?;
+        write_variance(&folder.join(VARIANCE), &names, &components, &shares, settings.precision)?;
+        if is_pca {
+            Projector::new(components.clone(), &views, &scalings, &Projection::of(&fit, &data), &lengths)
+                .save(&folder.join(MODEL))?;
+        }
+        write_summary(folder, &settings, summary)
+    })?;
+    console::warn_unless_converged(fit.converged);
+    let explained = names
+        .iter()
+        .zip(&shares)
+        .map(|(name, shares)| format!("{:.1}% of {name}", 100.0 * (1.0 - shares.residual)))
+        .join(", ");
+    console::show(format!(
+        "\nRank {rank} explains {explained}.\nScores and loadings are in {}",
+        output.folder.display()
+    ));
+    output.close()
+}
+
+fn penalties(arguments: &Factor, views: &[DenseView], compute: &Compute) -> Result<Vec<Penalty>> {
+    let penalty = |view: &DenseView| {
+        let network = view.network.as_ref().filter(|network| arguments.smoothing > 0.0 && network.edge_count() > 0);
+        let smoothing = network.map(|network| Smoothing::new(&network.laplacian(), arguments.smoothing, compute));
+        // A view has norm 1, so a typical feature has this length.
+        Penalty { l1: arguments.l1 / (view.preprocessing.inputs().len() as f64).sqrt(), l2: arguments.l2, smoothing }
+    };
+    let penalties = views.iter().map(penalty).collect_vec();
+    if arguments.smoothing > 0.0 && penalties.iter().all(|penalty| penalty.smoothing.is_none()) {
+        return Err(Error::Input("--smoothing needs a network. Add --network NAME=FILE".into()));
+    }
+    Ok(penalties)
+}
