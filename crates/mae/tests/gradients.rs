@@ -126,8 +126,7 @@ impl Problem {
             let embedding = blocks[2..]
                 .chunks(2)
                 .fold(filled.mm(&weight) * gain + &blocks[1], |input, layer| input.relu().mm(&layer[0]) + &layer[1]);
-            loss =
-                loss + (embedding.mm(&decoder.tr()) - filled).masked_select(&observed).square().mean(None) * WEIGHTS[0];
+            loss += (embedding.mm(&decoder.tr()) - filled).masked_select(&observed).square().mean(None) * WEIGHTS[0];
             loss += roughness(&decoder, &(&view.graph / view.graph.norm())) * WEIGHTS[1];
             has.push(observed.any_dim(1, true).to_kind(Kind::Double));
             embeddings.push(embedding * &has[has.len() - 1]);

@@ -10,6 +10,9 @@ use crate::{
     text::{Lines, Record},
 };
 
+/// A row, a column and a value. The first holds the numbers of rows, columns and entries.
+type Entry = (usize, usize, f64);
+
 pub fn in_folder(folder: &Path) -> Result<PathBuf> {
     let found = ["matrix.mtx", "matrix.mtx.gz"].map(|name| folder.join(name)).into_iter().find(|path| path.exists());
     found.ok_or_else(|| Error::in_file(folder, "it is a folder, and has no matrix.mtx. Name a file"))
@@ -29,7 +32,7 @@ pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
             ));
         }
     };
-    let mut next = || -> Result<Option<(u64, Option<(usize, usize, f64)>)>> {
+    let mut next = || -> Result<Option<(u64, Option<Entry>)>> {
         while lines.read(&mut line)? {
             if !line.bytes().starts_with(b"%") && !line.bytes().trim_ascii().is_empty() {
                 return Ok(Some((line.line, triple(line.bytes(), is_pattern))));
@@ -58,7 +61,7 @@ pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
     Ok(Matrix::new(axes, values))
 }
 
-fn triple(line: &[u8], is_pattern: bool) -> Option<(usize, usize, f64)> {
+fn triple(line: &[u8], is_pattern: bool) -> Option<Entry> {
     let mut words = str::from_utf8(line).ok()?.split_ascii_whitespace();
     let (row, column) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
     Some((row, column, words.next().map_or(is_pattern.then_some(1.0), |word| fast_float2::parse(word).ok())?))
