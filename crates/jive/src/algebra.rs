@@ -6,7 +6,7 @@ use rand::RngExt;
 use tch::{Device, Kind, Tensor};
 
 /// Beyond this condition of `A'A`, its eigenvectors no longer give an accurate polar factor.
-const WELL_CONDITIONED: f64 = 1e7;
+const WELL_CONDITIONED: f64 = 1e5;
 
 /// The matrix with orthonormal columns that is nearest to `matrix`.
 pub fn polar(matrix: &Tensor) -> Tensor {

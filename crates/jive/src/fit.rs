@@ -55,7 +55,7 @@ pub struct Shares {
 
 impl Default for Jive {
     fn default() -> Self {
-        Self { is_original: false, is_sparse: false, penalties: Vec::new(), tolerance: 1e-6 }
+        Self { is_original: false, is_sparse: false, penalties: Vec::new(), tolerance: 1e-8 }
     }
 }
 

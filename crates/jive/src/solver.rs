@@ -5,7 +5,7 @@
 //! point ahead of the last (Nesterov's momentum), and the momentum is dropped whenever the objective falls.
 
 use itertools::Itertools;
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
 use crate::{
     Data, Part, Penalty,
@@ -14,7 +14,7 @@ use crate::{
 
 pub const MOST_STEPS: usize = 5000;
 /// Keeps scores that explain nothing where they are, against the rounding that would otherwise steer them.
-const INERTIA: f64 = 1e-9;
+const INERTIA: f64 = 1e-6;
 
 pub struct Solver<'a> {
     pub views: &'a [Data],
@@ -76,8 +76,7 @@ impl Solver<'_> {
     }
 
     fn step(&self, from: &Point, own: &[Tensor]) -> Tensor {
-        let inertia = if self.views[0].matrix.kind() == Kind::Double { INERTIA } else { INERTIA.sqrt() / 10.0 };
-        let mut pull = &from.scores * inertia;
+        let mut pull = &from.scores * INERTIA;
         if !self.is_original {
             own.iter().zip(&from.gradients).for_each(|(own, gradient)| drop(pull.index_add_(1, own, gradient)));
             return polar(&pull);

@@ -91,7 +91,7 @@ fn the_order_of_the_views_does_not_matter() {
     let reversed = Jive::default().fit(&mut centred(&matrices), &Part::standard(2, &[1, 3, 2]));
     assert!(
         largest(fit.scores.narrow(1, 0, 4) - reversed.scores.index_select(1, &Tensor::from_slice(&[0_i64, 1, 6, 7])))
-            < 1e-4
+            < 1e-6
     );
 }
 
