@@ -4,6 +4,9 @@ use tch::{Kind, Tensor};
 
 use crate::algebra::{bands, inner, times};
 
+/// The share of a view's residual by which its filling is shrunk.
+const RIDGE: f64 = 0.5;
+
 pub struct Data {
     /// Rows x features, in f32 or f64. Missing cells hold zeros, or during a fit the model's values.
     pub matrix: Tensor,
@@ -24,7 +27,8 @@ pub struct Scaling {
 }
 
 fn energy(matrix: &Tensor) -> f64 {
-    bands(matrix).map(|(_, band)| inner(&band, &band)).sum()
+    // A dot product is the fastest, and in f32 is accurate enough a band at a time.
+    bands(matrix).map(|(_, band)| band.reshape(-1)).map(|cells| cells.dot(&cells).double_value(&[])).sum()
 }
 
 impl Data {
@@ -78,9 +82,9 @@ impl Data {
         energy(&self.matrix)
     }
 
-    /// Takes the shortcut for a wide view.
+    /// Takes the shortcut for a wide view, unless its filling would change the matrix at every step.
     pub(crate) fn prepare(&mut self) {
-        if self.gram.is_none() && self.rows() <= self.features() {
+        if self.gram.is_none() && self.missing.is_none() && self.rows() <= self.features() {
             self.gram = Some(self.matrix.mm(&self.matrix.tr()));
         }
     }
@@ -95,26 +99,26 @@ impl Data {
         self.gram.as_ref().map_or_else(|| times(&self.matrix, &self.project(scores)), |gram| times(gram, scores))
     }
 
-    /// The loadings to fill with: each direction is shrunk by the share of it that noise would explain. Unshrunk,
-    /// filled cells can grow without end, since they count as data in the next fit.
+    /// The loadings to fill with. Filled cells count as data in the next step, so unshrunk they can grow without end.
+    /// Each direction loses the share of it that noise would explain, and all lose a part of the residual share,
+    /// which also bounds a component that rests on samples that lack the view.
     pub(crate) fn shrunk(&self, loadings: &Tensor) -> Tensor {
-        let noise = (self.energy() - inner(loadings, loadings)).max(0.0) / self.rows().min(self.features()) as f64;
+        let residual = (self.energy() - inner(loadings, loadings)).clamp(0.0, 1.0);
+        let noise = residual / self.rows().min(self.features()) as f64;
         let (strengths, axes) = loadings.tr().mm(loadings).linalg_eigh("L");
-        let kept = (1.0_f64 - strengths.clamp_min(1e-300).reciprocal() * noise).clamp_min(0.0);
+        let kept =
+            (1.0_f64 - strengths.clamp_min(1e-300).reciprocal() * noise).clamp_min(0.0) * (1.0 - RIDGE * residual);
         loadings.mm(&(&axes * kept).mm(&axes.tr()))
     }
 
-    /// Sets the missing cells to those of `scores * loadings'`, and returns the sum of their squared changes.
-    pub(crate) fn fill(&mut self, scores: &Tensor, loadings: &Tensor) -> f64 {
-        let Some(missing) = &self.missing else { return 0.0 };
-        self.gram = None;
-        let fill_band = |(start, mut band): (i64, Tensor)| {
+    /// Sets the missing cells to those of `scores * loadings'`.
+    pub(crate) fn fill(&mut self, scores: &Tensor, loadings: &Tensor) {
+        let Some(missing) = &self.missing else { return };
+        let loadings = loadings.to_kind(self.matrix.kind());
+        for (start, band) in bands(&self.matrix) {
             let own = |all: &Tensor| all.narrow(0, start, band.size()[0]);
-            let change = (own(scores).mm(&loadings.tr()).to_kind(band.kind()) - &band) * own(missing);
-            band += &change;
-            inner(&change, &change)
-        };
-        bands(&self.matrix).map(fill_band).sum()
+            let _ = own(scores).to_kind(band.kind()).mm(&loadings.tr()).where_self_out(&band, &own(missing), &band);
+        }
     }
 
     /// `values`, rows from `start` on, with `filler` at the missing cells.

@@ -1,4 +1,4 @@
-//! A fit for given ranks: the solver, around it the filling of missing cells and the choice of penalties, and then
+//! A fit for given ranks: the solver, around it the choice of penalties, and then
 //! one order and sign for the components.
 
 use itertools::Itertools;
@@ -10,12 +10,9 @@ use tch::{Kind, Tensor};
 use crate::{
     Data, Penalty,
     algebra::{bands, indices, inner, polar, uniform},
-    solver::{MOST_STEPS, Solver, columns},
+    solver::{Solver, columns},
 };
 
-const MOST_FILLS: usize = 1000;
-/// Between two fillings. Solving to the end would be wasted on cells that are about to change.
-const STEPS_PER_FILL: usize = 30;
 const MOST_PENALTY_ROUNDS: usize = 10;
 
 /// Components that some views share, and the others lack.
@@ -92,46 +89,22 @@ impl Jive {
         fit
     }
 
-    /// Solves and fills in turn, until the filled cells stay as they are.
+    /// Solves from the fit's scores.
     fn settle(&self, views: &mut [Data], penalties: &[Penalty], fit: &mut Fit) {
-        let is_complete = views.iter().all(|view| view.missing.is_none());
         let tolerance = if views[0].matrix.kind() == Kind::Double { self.tolerance } else { self.tolerance.max(1e-4) };
-        let (fills, steps) = if is_complete { (1, MOST_STEPS) } else { (MOST_FILLS, STEPS_PER_FILL) };
-        for _ in 0..fills {
-            views.iter_mut().filter(|_| penalties.is_empty()).for_each(Data::prepare);
-            let solver = Solver { views, parts: &fit.parts, penalties, is_original: self.is_original };
-            (fit.scores, fit.converged) = solver.solve(&fit.scores, tolerance, steps);
-            let loadings = |(index, view): (usize, &Data)| {
-                let projected = view.project(&fit.scores) * fit.mask(|part| part.views.contains(&index));
-                penalties.get(index).map_or_else(|| projected.shallow_clone(), |penalty| penalty.loadings(&projected).0)
-            };
-            fit.loadings = views.iter().enumerate().map(loadings).collect();
-            // A sample's scores on a part count only if it has one of the part's views.
-            let present = views
-                .iter()
-                .enumerate()
-                .map(|(index, view)| &view.present * fit.mask(|part| part.views.contains(&index)));
-            let known = &fit.scores * present.reduce(|a, b| a.maximum(&b)).expect("there is a view");
-            let change: f64 = views
-                .iter_mut()
-                .zip(&fit.loadings)
-                .filter(|(view, _)| view.missing.is_some())
-                .map(|(view, loadings)| view.fill(&known, &view.shrunk(loadings)))
-                .sum();
-            fit.converged &= change.sqrt() <= tolerance;
-            if fit.converged {
-                break;
-            }
-        }
+        (fit.scores, fit.converged) =
+            Solver::new(views, &fit.parts, penalties, self.is_original).solve(&fit.scores, tolerance);
+        let loadings = |(index, view): (usize, &Data)| {
+            let projected = fit.project(view, index);
+            penalties.get(index).map_or_else(|| projected.shallow_clone(), |penalty| penalty.loadings(&projected).0)
+        };
+        fit.loadings = views.iter().enumerate().map(loadings).collect();
     }
 
     fn sparsify(&self, views: &mut [Data], fit: &mut Fit) {
-        let projected = |fit: &Fit, index: usize, view: &Data| {
-            view.project(&fit.scores) * fit.mask(|part| part.views.contains(&index))
-        };
         for _ in 0..MOST_PENALTY_ROUNDS {
             let choose = |(index, view): (usize, &Data)| {
-                Penalty::by_bic(&projected(fit, index, view), view.energy(), view.observed_cells())
+                Penalty::by_bic(&fit.project(view, index), view.energy(), view.observed_cells())
             };
             let penalties = views.iter().enumerate().map(choose).collect_vec();
             if !fit.l1.is_empty()
@@ -145,7 +118,7 @@ impl Jive {
         fit.loadings = views
             .iter()
             .enumerate()
-            .map(|(index, view)| projected(fit, index, view) * fit.loadings[index].ne(0.0))
+            .map(|(index, view)| fit.project(view, index) * fit.loadings[index].ne(0.0))
             .collect();
         fit.orient(false);
     }
@@ -156,6 +129,11 @@ impl Fit {
     pub fn mask(&self, keep: impl Fn(&Part) -> bool) -> Tensor {
         let mask = Tensor::zeros([self.scores.size()[1]], (Kind::Double, self.scores.device()));
         mask.index_fill(0, &indices(columns(&self.parts, keep), mask.device()), 1.0)
+    }
+
+    /// `X' Q` for the parts that have the view, and zeros for the others.
+    fn project(&self, data: &Data, view: usize) -> Tensor {
+        data.project(&self.scores) * self.mask(|part| part.views.contains(&view))
     }
 
     /// The view's matrix, as the parts that `keep` accepts give it.

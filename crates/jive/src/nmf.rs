@@ -64,9 +64,8 @@ impl Nmf {
                 previous.copy_(&factor);
                 factor.copy_(&ahead);
             }
-            if views.iter_mut().zip(&fit.loadings).map(|(view, loadings)| view.fill(&fit.scores, loadings)).sum::<f64>()
-                > 0.0
-            {
+            if views.iter().any(|view| view.missing.is_some()) {
+                views.iter_mut().zip(&fit.loadings).for_each(|(view, loadings)| view.fill(&fit.scores, loadings));
                 total = energy(views);
             }
             update_scores(views, fit);

@@ -2,7 +2,8 @@
 //!
 //! In the default model all scores are orthonormal together, and a step is `Q <- polar(gradient)`. In the original
 //! model individual scores are orthogonal only to the joint ones. Either step alone crawls, so it is taken from a
-//! point ahead of the last (Nesterov's momentum), and the momentum is dropped whenever the objective falls.
+//! point ahead of the last (Nesterov's momentum), and the momentum is dropped whenever it overshoots.
+//! Missing cells are filled anew at every step, from loadings that share the momentum.
 
 use itertools::Itertools;
 use tch::Tensor;
@@ -12,22 +13,28 @@ use crate::{
     algebra::{indices, inner, polar, times, without},
 };
 
-pub const MOST_STEPS: usize = 5000;
+const MOST_STEPS: usize = 5000;
 /// Keeps scores that explain nothing where they are, against the rounding that would otherwise steer them.
 const INERTIA: f64 = 1e-6;
 
 pub struct Solver<'a> {
-    pub views: &'a [Data],
-    pub parts: &'a [Part],
+    views: &'a mut [Data],
+    parts: &'a [Part],
     /// For each view, if there are any.
-    pub penalties: &'a [Penalty],
-    pub is_original: bool,
+    penalties: &'a [Penalty],
+    is_original: bool,
+    /// For each view, its columns of the scores.
+    own: Vec<Tensor>,
+    /// Rows x components. A sample's scores on a part count only if it has one of the part's views.
+    known: Tensor,
 }
 
 /// Scores, with each view's part of the gradient there.
 struct Point {
     scores: Tensor,
     gradients: Vec<Tensor>,
+    /// Those that fill a view's missing cells; empty for a complete view.
+    loadings: Vec<Tensor>,
 }
 
 /// The columns of the scores that belong to the parts that `keep` accepts.
@@ -35,23 +42,39 @@ pub fn columns(parts: &[Part], keep: impl Fn(&Part) -> bool) -> impl Iterator<It
     parts.iter().flat_map(|part| std::iter::repeat_n(part, part.rank)).positions(keep)
 }
 
-impl Solver<'_> {
-    /// Returns the scores, and whether a step came to move them by less than `tolerance`.
-    pub fn solve(&self, start: &Tensor, tolerance: f64, most_steps: usize) -> (Tensor, bool) {
-        let own = |view| indices(columns(self.parts, |part| part.views.contains(&view)), start.device());
-        let own = (0..self.views.len()).map(own).collect_vec();
-        let (mut point, mut value) = self.evaluate(start.shallow_clone(), &own);
+impl<'a> Solver<'a> {
+    pub fn new(views: &'a mut [Data], parts: &'a [Part], penalties: &'a [Penalty], is_original: bool) -> Self {
+        let (device, rank) = (views[0].matrix.device(), parts.iter().map(|part| part.rank as i64).sum::<i64>());
+        let own = (0..views.len())
+            .map(|view| indices(columns(parts, |part| part.views.contains(&view)), device))
+            .collect_vec();
+        let mut known = views[0].present.zeros_like().repeat([1, rank]);
+        for (view, own) in views.iter_mut().zip(&own) {
+            let _ = known.index_add_(1, own, &view.present.repeat([1, own.size()[0]]));
+            if penalties.is_empty() {
+                view.prepare();
+            }
+        }
+        Self { views, parts, penalties, is_original, own, known: known.clamp_max(1.0) }
+    }
+
+    /// Returns the scores, and whether a step came to move them, and the filling, by less than `tolerance`.
+    pub fn solve(&mut self, start: &Tensor, tolerance: f64) -> (Tensor, bool) {
+        // The filling is shrunk, so with missing cells a good step need not raise the objective.
+        let is_complete = self.views.iter().all(|view| view.missing.is_none());
+        let (mut point, mut value) = self.evaluate(start.shallow_clone(), None);
         let (mut previous, mut run): (Option<Point>, f64) = (None, 0.0);
-        for _ in 0..most_steps {
+        for _ in 0..MOST_STEPS {
             let ahead = previous.as_ref().map(|previous| point.beyond(previous, run / (run + 3.0)));
             let from = ahead.as_ref().unwrap_or(&point);
-            let (next, next_value) = self.evaluate(self.step(from, &own), &own);
-            if (&next.scores - &from.scores).norm().double_value(&[]) <= tolerance {
+            let (next, next_value) = self.evaluate(self.step(from), Some(from));
+            let step = next.minus(from);
+            if inner(&step, &step).sqrt() <= tolerance {
                 return (next.scores, true);
             }
             // Near the optimum the objective's changes are lost in rounding, but the direction of travel is not.
-            let turned = inner(&(&next.scores - &from.scores), &(&next.scores - &point.scores)) < 0.0;
-            if ahead.is_some() && next_value < value - 1e-6 {
+            let turned = inner(&step, &next.minus(&point)) < 0.0;
+            if is_complete && ahead.is_some() && next_value < value - 1e-6 {
                 (previous, run) = (None, 0.0);
             } else {
                 (previous, value, run) =
@@ -61,24 +84,31 @@ impl Solver<'_> {
         (point.scores, false)
     }
 
-    fn evaluate(&self, scores: Tensor, own: &[Tensor]) -> (Point, f64) {
-        let gradient = |(index, (view, own)): (usize, (&Data, &Tensor))| {
-            let scores = scores.index_select(1, own);
-            let Some(penalty) = self.penalties.get(index) else {
-                let gradient = view.gram_times(&scores);
-                return (inner(&gradient, &scores), gradient);
-            };
-            let (loadings, value) = penalty.loadings(&view.project(&scores));
-            (value, times(&view.matrix, &loadings))
-        };
-        let (values, gradients): (Vec<f64>, _) = self.views.iter().zip(own).enumerate().map(gradient).unzip();
-        (Point { scores, gradients }, values.iter().sum())
+    /// Missing cells are first filled from the scores and the loadings that the step came `from`.
+    fn evaluate(&mut self, scores: Tensor, from: Option<&Point>) -> (Point, f64) {
+        let (mut point, mut value) = (Point { scores, gradients: vec![], loadings: vec![] }, 0.0);
+        for (index, (view, own)) in self.views.iter_mut().zip(&self.own).enumerate() {
+            let (scores, penalty, has_gaps) =
+                (point.scores.index_select(1, own), self.penalties.get(index), view.missing.is_some());
+            if let Some(from) = from.filter(|_| has_gaps) {
+                view.fill(&(&scores * self.known.index_select(1, own)), &view.shrunk(&from.loadings[index]));
+            }
+            let loadings = (has_gaps || penalty.is_some()).then(|| view.project(&scores));
+            let penalised = penalty.zip(loadings.as_ref()).map(|(penalty, projected)| penalty.loadings(projected));
+            let (loadings, gain) = penalised.map_or((loadings, None), |(loadings, gain)| (Some(loadings), Some(gain)));
+            let gradient =
+                loadings.as_ref().map_or_else(|| view.gram_times(&scores), |loadings| times(&view.matrix, loadings));
+            value += gain.unwrap_or_else(|| inner(&gradient, &scores));
+            point.loadings.push(loadings.filter(|_| has_gaps).unwrap_or_else(|| scores.narrow(0, 0, 0)));
+            point.gradients.push(gradient);
+        }
+        (point, value)
     }
 
-    fn step(&self, from: &Point, own: &[Tensor]) -> Tensor {
+    fn step(&self, from: &Point) -> Tensor {
         let mut pull = &from.scores * INERTIA;
         if !self.is_original {
-            own.iter().zip(&from.gradients).for_each(|(own, gradient)| drop(pull.index_add_(1, own, gradient)));
+            self.own.iter().zip(&from.gradients).for_each(|(own, gradient)| drop(pull.index_add_(1, own, gradient)));
             return polar(&pull);
         }
         // The parts are the joint one, then each view's own.
@@ -98,9 +128,15 @@ impl Point {
     /// Without a penalty the gradients are linear in the scores, so going beyond costs no product.
     fn beyond(&self, previous: &Self, momentum: f64) -> Self {
         let extend = |(now, before): (&Tensor, &Tensor)| now.lerp(before, -momentum);
-        Self {
-            scores: extend((&self.scores, &previous.scores)),
-            gradients: self.gradients.iter().zip(&previous.gradients).map(extend).collect(),
-        }
+        let extend_all = |now: &[Tensor], before: &[Tensor]| now.iter().zip(before).map(extend).collect();
+        let (gradients, loadings) =
+            (extend_all(&self.gradients, &previous.gradients), extend_all(&self.loadings, &previous.loadings));
+        Self { scores: extend((&self.scores, &previous.scores)), gradients, loadings }
+    }
+
+    /// The differences of the scores and of the loadings, in one vector.
+    fn minus(&self, other: &Self) -> Tensor {
+        let pairs = [(&self.scores, &other.scores)].into_iter().chain(self.loadings.iter().zip(&other.loadings));
+        Tensor::cat(&pairs.map(|(ours, theirs)| (ours - theirs).reshape(-1)).collect_vec(), 0)
     }
 }

@@ -193,6 +193,15 @@ fn fitting_around_missing_views_beats_filling_and_dropping() {
 }
 
 #[test]
+fn outliers_that_lack_a_view_do_not_blow_up_its_filling() {
+    let (matrices, _) = simulate(9, 80, &[100, 40], &Part::standard(1, &[0, 6]), 1.0);
+    let _ = (matrices[0].narrow(0, 0, 3).g_mul_scalar_(8.0), matrices[1].narrow(0, 0, 15).fill_(f64::NAN));
+    let fit = Jive::default().fit(&mut centred(&matrices), &Part::standard(4, &[0, 3]));
+    let energy = fit.loadings[1].square().sum(None).double_value(&[]);
+    assert!(fit.converged && energy < 5.0, "{energy}");
+}
+
+#[test]
 fn projecting_the_fitted_samples_gives_their_scores() {
     let parts = Part::standard(2, &[2, 1]);
     let (matrices, _) = simulate(5, 50, &[70, 20], &parts, 1.0);
