@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use polyome_cohort::{
-    ClassTarget, Clinical, FeatureStatus, Preprocessing, Split, Transform, examples,
+    Clinical, Column, FeatureStatus, Form, Preprocessing, Split, Transform, examples,
     limits::{available_memory, size_in_words},
 };
 use polyome_mae::{Begun, MemoryEstimate, ViewSummary, Views};
@@ -55,7 +55,7 @@ impl Account {
         self.views(&cohort.views, &cohort.notes);
         clinical.inspect(|clinical| self.matching(clinical, &cohort.views.samples));
         let counts = [Split::Train, Split::Validation, Split::Test, Split::Unassigned]
-            .map(|split| (cohort.samples_in(split).len(), split.name()));
+            .map(|split| (cohort.samples_in(&[split]).len(), split.name()));
         let counts =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")).join(", ");
         let (views, measured) = (&cohort.views.summaries, cohort.views.measured_samples());
@@ -64,9 +64,26 @@ impl Account {
             "samples: {counts}{}",
             if complete < measured.len() { format!("; {complete} have every view") } else { String::new() }
         ));
-        match &cohort.target {
-            Some(target) => self.target(target, cohort),
-            None => self.say("no target: the model is unsupervised".into()),
+        let groups = measured.iter().map(|&sample| cohort.groups.first[sample as usize]).unique().count();
+        if groups < measured.len() {
+            self.say(format!("the samples come from {groups} patients or groups, which no split or fold divides"));
+        }
+        let training = cohort.samples_in(&[Split::Train]);
+        for (role, columns) in [("target", &cohort.task.targets), ("covariate", &cohort.task.covariates)] {
+            columns
+                .iter()
+                .for_each(|column| self.say(format!("{role} {} is {}", column.name, contents(column, &training))));
+        }
+        if cohort.task.targets.is_empty() {
+            self.say("no target: the model is unsupervised".into());
+        }
+        for (view, target) in views.iter().cartesian_product(&cohort.task.targets) {
+            if view.aligned.features.iter().any(|name| name.to_lowercase() == target.name.to_lowercase()) {
+                self.warn(format!(
+                    "view {} has a feature called {}, like the target, so it is left out",
+                    view.name, target.name
+                ));
+            }
         }
     }
 
@@ -81,22 +98,6 @@ impl Account {
             if !ids.is_empty() {
                 self.say(format!("{note} ({}): {}", ids.len(), examples(&ids)));
             }
-        }
-    }
-
-    fn target(&mut self, target: &ClassTarget, cohort: &Cohort) {
-        let counts = cohort.samples_in(Split::Train).into_iter().map(|sample| target.class_of(sample)).counts();
-        let classes =
-            target.classes.iter().enumerate().map(|(index, class)| format!("{class} {}", counts[&Some(index)]));
-        let unlabelled = counts.get(&None).map(|count| format!("unlabelled {count}"));
-        self.say(format!("target {} is a class; in training: {}", target.name, classes.chain(unlabelled).join(", ")));
-        let has_target =
-            |view: &&ViewSummary| view.aligned.features.iter().any(|name| name.eq_ignore_ascii_case(&target.name));
-        for view in cohort.views.summaries.iter().filter(has_target) {
-            self.warn(format!(
-                "view {} has a feature called {}. If that is the target itself, remove it",
-                view.name, target.name
-            ));
         }
     }
 
@@ -135,7 +136,7 @@ pub fn view_summaries(views: &Views) -> Value {
     views.summaries.iter().map(|view| (view.name.clone(), entry(view))).collect()
 }
 
-fn preparation(view: &str, transform: Transform, scaling: &str, features: [u32; 4]) -> String {
+fn preparation(view: &str, transform: Transform, scaling: &str, features: [u32; FeatureStatus::ALL.len()]) -> String {
     let transform = match transform {
         Transform::None => "",
         Transform::Log => "taken as skewed intensities, so ln(1 + x), then ",
@@ -146,7 +147,29 @@ fn preparation(view: &str, transform: Transform, scaling: &str, features: [u32; 
     format!("preprocessing {view}: {transform}{scaling}{}{dropped}", counted(features[0] as usize, "feature"))
 }
 
-fn counted(count: usize, noun: &str) -> String {
+fn contents(column: &Column, training: &[u32]) -> String {
+    let (known, values) = (column.among(training).count(), || column.among(training));
+    let contents = match &column.form {
+        Form::Class { classes, .. } => {
+            let counts = values().filter_map(|value| value.class()).counts();
+            let counts = classes
+                .iter()
+                .enumerate()
+                .map(|(index, class)| format!("{class} {}", counts.get(&index).unwrap_or(&0)));
+            format!("a class; in training: {}", counts.format(", "))
+        }
+        Form::Number { centre, spread } => {
+            format!("a number; in training: mean {centre:.3}, standard deviation {spread:.3}")
+        }
+        Form::Survival { time } => {
+            let events = values().filter(|value| value.survival().is_some_and(|known| known.event)).count();
+            format!("an event at {time}; in training: {events} events in {known} samples")
+        }
+    };
+    if known < training.len() { format!("{contents}, {} without a value", training.len() - known) } else { contents }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

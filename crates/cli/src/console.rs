@@ -5,12 +5,12 @@ use std::{
     io::{self, Write},
     panic,
     sync::LazyLock,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use polyome_cluster::{set_ready, shutdown};
-use polyome_mae::{Begun, Error, Fit, Monitor, StepRecord, Views};
+use itertools::Itertools;
+use polyome_mae::Error;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::{
     filter::Targets,
@@ -19,12 +19,10 @@ use tracing_subscriber::{
     registry::LookupSpan,
 };
 
-use crate::account::Account;
-
 /// The target of log lines that even a quiet process shows.
 pub const ALWAYS: &str = "always";
 /// Between progress lines, where stderr is not a terminal.
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
+pub const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -63,6 +61,15 @@ pub fn show(text: impl fmt::Display) {
     let _ = writeln!(io::stdout(), "{text}");
 }
 
+/// Rows as an indented table: the first column to the left, and the others to the right.
+pub fn aligned(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let cell = |(column, text): (usize, &String)| {
+        if column == 0 { format!("  {text:0$}", width(0)) } else { format!("  {text:>0$}", width(column)) }
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(cell).join("").trim_end().to_owned()).join("\n")
+}
+
 struct PlainLines;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, F: for<'a> FormatFields<'a> + 'static> FormatEvent<S, F> for PlainLines {
@@ -96,13 +103,18 @@ pub fn warn_unless_converged(converged: bool) {
     }
 }
 
+/// It disappears when it is dropped.
+pub fn bar(template: &str, length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    BARS.add(ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear))
+}
+
 /// A bar for work that comes in named stages of one length.
 pub struct Activity(ProgressBar);
 
 impl Activity {
     pub fn new(length: u64) -> Self {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}").expect("the template is valid");
-        Self(BARS.add(ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)))
+        Self(bar("{msg} {wide_bar} {pos}/{len}", length))
     }
 
     pub fn begin(&self, stage: String) {
@@ -116,61 +128,5 @@ impl Activity {
 
     pub fn advance(&self) {
         self.0.inc(1);
-    }
-}
-
-/// Shows a fit's progress, and passes signals on to it.
-pub struct Progress {
-    bar: ProgressBar,
-    logged: Instant,
-    /// False after a recovery, when the preprocessing has been shown already.
-    is_first: bool,
-}
-
-impl Progress {
-    pub fn new(is_first: bool) -> Self {
-        Self { bar: ProgressBar::hidden(), logged: Instant::now(), is_first }
-    }
-}
-
-impl Monitor for Progress {
-    fn begin(&mut self, fit: &Fit, views: &Views, begun: &[Begun], steps_done: u64) {
-        if self.is_first {
-            let mut account = Account::default();
-            account.preprocessing(&views.summaries, begun);
-            account.log();
-        }
-        shutdown::hold(true);
-        set_ready(true);
-        if steps_done > 0 {
-            tracing::info!("continuing from the checkpoint of step {steps_done}");
-        }
-        let style = ProgressStyle::with_template("training {wide_bar} {pos}/{len}  {msg}  {eta} left");
-        let bar = ProgressBar::new(fit.steps()).with_position(steps_done).with_finish(ProgressFinish::AndClear);
-        self.bar = BARS.add(bar.with_style(style.expect("the template is valid")));
-        self.bar.reset_eta();
-    }
-
-    fn step(&mut self, record: &StepRecord) {
-        self.bar.set_position(record.step);
-        self.bar.set_message(format!("loss {:.4}", record.loss));
-        let steps = self.bar.length().unwrap_or_default();
-        if record.step == steps {
-            self.bar.finish_and_clear();
-        }
-        if BARS.is_hidden() && self.logged.elapsed() >= LOG_INTERVAL {
-            tracing::info!("step {} of {steps}: loss {:.4}", record.step, record.loss);
-            self.logged = Instant::now();
-        }
-    }
-
-    fn is_interrupted(&self) -> bool {
-        shutdown::is_requested()
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        set_ready(false);
     }
 }

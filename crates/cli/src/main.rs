@@ -7,6 +7,7 @@ mod console;
 mod decomposition;
 mod launch;
 mod output;
+mod progress;
 mod settings;
 mod study;
 

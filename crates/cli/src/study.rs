@@ -1,7 +1,7 @@
 //! From a study's files to the cohort that a fit sees.
 
 use itertools::Itertools;
-use polyome_cohort::{Axes, ClassTarget, Clinical, Layout, SamplesIn, Split, examples, seed::Seed};
+use polyome_cohort::{Axes, Clinical, Groups, Layout, SamplesIn, Split, Task, examples, seed::Seed};
 use polyome_mae::{Error, Identity, Result, Shards, Views};
 
 use crate::settings::Settings;
@@ -10,7 +10,8 @@ pub struct Cohort<'a> {
     pub views: Views<'a>,
     /// For each sample.
     pub splits: Vec<Split>,
-    pub target: Option<ClassTarget>,
+    pub task: Task,
+    pub groups: Groups,
     /// For each view, what there is to say about how it was read.
     pub notes: Vec<Vec<String>>,
 }
@@ -42,9 +43,18 @@ pub fn align<'a>(
 
 impl<'a> Cohort<'a> {
     pub fn assemble(settings: &Settings, clinical: Option<&Clinical>, shards: &'a mut dyn Shards) -> Result<Self> {
+        Self::assemble_for(settings, clinical, shards, &[Split::Train])
+    }
+
+    /// The task's types and statistics are those of the samples in the `learning` splits.
+    pub fn assemble_for(
+        settings: &Settings,
+        clinical: Option<&Clinical>,
+        shards: &'a mut dyn Shards,
+        learning: &[Split],
+    ) -> Result<Self> {
         // A misspelt column is found before the views, which may take minutes to read.
-        for (clinical, column) in clinical.into_iter().cartesian_product(settings.target.iter().chain(&settings.split))
-        {
+        for (clinical, (_, column)) in settings.named_columns().filter_map(|named| clinical.zip(Some(named))) {
             clinical.find(column)?;
         }
         let axes = Views::describe(shards, settings.views.len())?;
@@ -54,8 +64,14 @@ impl<'a> Cohort<'a> {
             Some((clinical, column)) => Split::read(clinical, column, &views.samples)?,
             None => vec![Split::Train; views.samples.len()],
         };
-        let mut cohort = Self { views, splits, target: None, notes };
-        let training = cohort.samples_in(Split::Train);
+        let groups = Groups::read(clinical.zip(settings.group.as_deref()), &views.samples)?;
+        let sides = views.measured_samples().into_iter().map(|sample| (sample, splits[sample as usize]));
+        groups.check_together(
+            sides.filter(|(_, split)| *split != Split::Unassigned),
+            settings.split.as_deref().unwrap_or_default(),
+        )?;
+        let mut cohort = Self { views, splits, task: Task::default(), groups, notes };
+        let training = cohort.samples_in(learning);
         if training.len() < 2 {
             let which =
                 settings.split.as_ref().map_or(String::new(), |column| format!(" marked train in column {column:?}"));
@@ -64,22 +80,24 @@ impl<'a> Cohort<'a> {
                 training.len()
             )));
         }
-        if let Some((clinical, column)) = clinical.zip(settings.target.as_ref()) {
-            cohort.target = Some(ClassTarget::read(clinical, column, &cohort.views.samples, &training)?);
+        if let Some(clinical) = clinical {
+            cohort.task = settings.task_columns().read(clinical, &cohort.views.samples, &training)?;
         }
         Ok(cohort)
     }
 
     /// Those that have a view.
-    pub fn samples_in(&self, split: Split) -> Vec<u32> {
-        self.views.measured_samples().into_iter().filter(|&sample| self.splits[sample as usize] == split).collect()
+    pub fn samples_in(&self, splits: &[Split]) -> Vec<u32> {
+        self.views
+            .measured_samples()
+            .into_iter()
+            .filter(|&sample| splits.contains(&self.splits[sample as usize]))
+            .collect()
     }
 
     /// Fingerprints of the data, to add to those of the settings.
     pub fn identity(&self) -> Identity {
-        let labels =
-            self.target.iter().flat_map(|target| &target.labels).map(|label| label.as_deref().unwrap_or_default());
-        let clinical = labels.chain(self.splits.iter().map(|split| split.name())).fold(Seed(0), Seed::named);
+        let clinical = Seed(0).named(&format!("{:?}", (&self.task, &self.splits, &self.groups.first)));
         let views =
             self.views.summaries.iter().map(|view| (format!("the data of view {}", view.name), view.aligned.digest));
         let digests = views.chain([("the clinical data".into(), clinical.0)]);

@@ -35,6 +35,10 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
             tensors = only(gradient);
             Body::Update(proto::Step { learning_rate })
         }
+        Request::Multiply { factor, and_back } => {
+            tensors = only(factor);
+            Body::Multiply(proto::Multiply { and_back })
+        }
         Request::Evaluate { samples, weights } => {
             tensors = weights;
             Body::Evaluate(proto::Samples { samples })
@@ -67,6 +71,7 @@ pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result
             Request::Embed { step: stamp.step, samples, upcoming, observed_cells }
         }
         Body::Update(proto::Step { learning_rate }) => Request::Step { gradient: take_only(tensors)?, learning_rate },
+        Body::Multiply(proto::Multiply { and_back }) => Request::Multiply { factor: take_only(tensors)?, and_back },
         Body::Evaluate(proto::Samples { samples }) => Request::Evaluate { samples, weights: tensors },
         Body::Snapshot(_) => Request::Snapshot,
         Body::Export(_) => Request::Export,
@@ -79,13 +84,34 @@ fn side(samples_in_columns: bool) -> SamplesIn {
 }
 
 fn pack_plan(plan: ViewPlan, training: Vec<u32>) -> proto::Begin {
-    let ViewPlan { seed: Seed(seed), precision, widths, reconstruction, network, noise, weight_decay } = plan;
+    let ViewPlan {
+        seed: Seed(seed),
+        precision,
+        widths,
+        reconstruction,
+        network,
+        mutual_information,
+        is_rewired,
+        noise,
+        weight_decay,
+    } = plan;
     let precision = match precision {
         Precision::F32 => proto::Precision::F32,
         Precision::F64 => proto::Precision::F64,
         Precision::Bf16 => proto::Precision::Bf16,
     };
-    proto::Begin { training, seed, precision: precision.into(), widths, reconstruction, network, noise, weight_decay }
+    proto::Begin {
+        training,
+        seed,
+        precision: precision.into(),
+        widths,
+        reconstruction,
+        network,
+        mutual_information,
+        is_rewired,
+        noise,
+        weight_decay,
+    }
 }
 
 fn unpack_plan(begin: proto::Begin) -> (ViewPlan, Vec<u32>) {
@@ -94,8 +120,32 @@ fn unpack_plan(begin: proto::Begin) -> (ViewPlan, Vec<u32>) {
         proto::Precision::F64 => Precision::F64,
         proto::Precision::Bf16 => Precision::Bf16,
     };
-    let proto::Begin { training, seed, widths, reconstruction, network, noise, weight_decay, .. } = begin;
-    (ViewPlan { seed: Seed(seed), precision, widths, reconstruction, network, noise, weight_decay }, training)
+    let proto::Begin {
+        training,
+        seed,
+        widths,
+        reconstruction,
+        network,
+        mutual_information,
+        is_rewired,
+        noise,
+        weight_decay,
+        ..
+    } = begin;
+    (
+        ViewPlan {
+            seed: Seed(seed),
+            precision,
+            widths,
+            reconstruction,
+            network,
+            mutual_information,
+            is_rewired,
+            noise,
+            weight_decay,
+        },
+        training,
+    )
 }
 
 /// Moves the fields of `Aligned` between its two types.

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use crate::{
     Error, Result,
     barcode::{Barcode, main_samples},
+    examples,
     formats::table_lines,
     limits::{TABLE_BYTES, check_shape},
     nearest,
@@ -82,6 +83,22 @@ impl Clinical {
         let column = self.find(name)?;
         let value = |row: Option<usize>| row.map(|row| self.rows[row].text(column, &self.path)).transpose();
         self.rows_of(samples).into_iter().map(|row| Ok(value(row)?.filter(|text| !is_missing(text)))).collect()
+    }
+
+    /// The column as `parse` reads it. A value that it cannot read is an error, which ends with `cure`.
+    pub(crate) fn decode<T>(
+        &self,
+        name: &str,
+        samples: &[String],
+        mut parse: impl FnMut(&str) -> Option<T>,
+        cure: &str,
+    ) -> Result<Vec<Option<T>>> {
+        let texts = self.column(name, samples)?;
+        let unknown = texts.iter().flatten().unique().filter(|text| parse(text).is_none()).collect_vec();
+        if !unknown.is_empty() {
+            return Err(Error::in_file(&self.path, format!("column {name:?} has {}. {cure}", examples(unknown))));
+        }
+        Ok(texts.into_iter().map(|text| parse(text?)).collect())
     }
 
     /// Each row's cells, as the file has them.

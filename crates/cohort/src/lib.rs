@@ -19,9 +19,11 @@
 
 mod barcode;
 mod clinical;
+mod column;
 mod error;
 mod event;
 mod formats;
+mod group;
 mod layout;
 pub mod limits;
 mod matrix;
@@ -31,21 +33,23 @@ pub mod seed;
 pub mod simulate;
 mod source;
 mod split;
-mod target;
+mod task;
 mod text;
 mod values;
 mod view;
 
 pub use clinical::Clinical;
+pub use column::{Column, Form, Reading, Value, read_labels};
 pub use error::{Error, Result, examples, nearest};
 pub use event::Survival;
 pub use formats::{is_reading_guarded, modalities};
+pub use group::Groups;
 pub use layout::{Axes, Layout, SamplesIn};
 pub use matrix::Matrix;
 pub use network::{Laplacian, Network};
 pub use preprocess::{FeatureStatus, Preprocessing};
 pub use source::{Transform, ViewSource};
 pub use split::Split;
-pub use target::ClassTarget;
+pub use task::{Task, TaskColumns};
 pub use values::Values;
 pub use view::View;

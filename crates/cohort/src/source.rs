@@ -1,10 +1,10 @@
 //! A view's entry in a study: where its data and network are, and how to treat them.
 
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::SamplesIn;
+use crate::{Error, Result, SamplesIn, matrix::base_name, nearest};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +29,12 @@ pub struct ViewSource {
     pub max_missing: Option<f64>,
     /// Keep only this many features.
     pub top_variance: Option<usize>,
+    /// Features to leave out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    /// The study's targets. A feature of the same name would give the answer away, so it is left out too.
+    #[serde(skip)]
+    pub targets: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,5 +50,22 @@ pub enum Transform {
 impl ViewSource {
     pub fn of(file: impl Into<PathBuf>) -> Self {
         Self { file: file.into(), ..Self::default() }
+    }
+
+    /// Whether each of `features` is to be left out.
+    pub fn excluded(&self, features: &[String]) -> Vec<bool> {
+        let names: HashSet<_> = self.exclude.iter().chain(&self.targets).map(|name| name.to_lowercase()).collect();
+        let is_named =
+            |feature: &String| [feature, base_name(feature)].iter().any(|name| names.contains(&name.to_lowercase()));
+        features.iter().map(|feature| !names.is_empty() && is_named(feature)).collect()
+    }
+
+    /// A misspelt name would leave its feature in.
+    pub fn check_exclusions(&self, features: &[String]) -> Result<()> {
+        let known: HashSet<_> =
+            features.iter().filter(|_| !self.exclude.is_empty()).map(|name| name.to_lowercase()).collect();
+        let Some(name) = self.exclude.iter().find(|name| !known.contains(&name.to_lowercase())) else { return Ok(()) };
+        let nearest = nearest(name, features.iter().map(String::as_str)).unwrap_or_default();
+        Err(Error::in_file(&self.file, format!("it has no feature {name:?} to exclude. The nearest is {nearest:?}")))
     }
 }

@@ -1,8 +1,6 @@
 //! The part that each sample plays in a run.
 
-use itertools::Itertools;
-
-use crate::{Clinical, Error, Result, examples};
+use crate::{Clinical, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Split {
@@ -24,13 +22,8 @@ impl Split {
     }
 
     pub fn read(clinical: &Clinical, column: &str, samples: &[String]) -> Result<Vec<Self>> {
-        let values = clinical.column(column, samples)?;
-        let unknown = values.iter().flatten().filter(|value| Self::parse(value).is_none()).unique().collect_vec();
-        if !unknown.is_empty() {
-            let problem = format!("column {column:?} has {}. Use train, validation or test", examples(unknown));
-            return Err(Error::in_file(&clinical.path, problem));
-        }
-        Ok(values.into_iter().map(|value| value.and_then(Self::parse).unwrap_or(Self::Unassigned)).collect())
+        let splits = clinical.decode(column, samples, Self::parse, "Use train, validation or test")?;
+        Ok(splits.into_iter().map(|split| split.unwrap_or(Self::Unassigned)).collect())
     }
 
     fn parse(text: &str) -> Option<Self> {

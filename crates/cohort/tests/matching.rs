@@ -2,7 +2,10 @@
 
 mod support;
 
-use polyome_cohort::{ClassTarget, Clinical, Layout, Network, Result, SamplesIn, Split, Survival, ViewSource};
+use polyome_cohort::{
+    Clinical, Column, Form, Layout, Network, Reading, Result, SamplesIn, Split, Survival, TaskColumns, Value,
+    ViewSource,
+};
 use support::{matrix, names, with_file};
 
 fn layout(files: &[&str]) -> Result<Layout> {
@@ -57,15 +60,24 @@ fn a_tumour_is_matched_across_spellings_and_never_with_normal_tissue() {
 fn classes_come_from_training_rows_and_splits_from_any_case() {
     let text = "sample,Grade,kind,age,split\na,10,Male,1.5,Train\nb,2.0,male,2,TRAINING\nc,NA,x,3,\nd,7,x,4,test\n";
     let (clinical, samples) = (with_file(text, Clinical::read).unwrap(), names(&["a", "b", "c", "d", "e"]));
-    let target = |column| ClassTarget::read(&clinical, column, &samples, &[0, 1, 2]);
+    let target = |column| Column::read(&clinical, column, Reading::Either, &samples, &[0, 1, 2]);
     let grade = target("grade").unwrap();
-    assert_eq!(grade.classes, ["2", "10"]);
-    assert_eq!([0, 1, 2, 3, 4].map(|sample| grade.class_of(sample)), [Some(1), Some(0), None, None, None]);
+    assert_eq!(grade.form, Form::Class { classes: names(&["2", "10"]), shares: vec![0.5, 0.5] });
+    assert_eq!(grade.values, [Some(1), Some(0), None, Some(2), None].map(|class| class.map(Value::Class)));
     assert!(target("kind").unwrap_err().0.contains("differ only in case"));
-    assert!(target("age").unwrap_err().0.contains("quantities"));
+    assert!(matches!(target("age").unwrap().form, Form::Number { centre, .. } if (centre - 6.5 / 3.0).abs() < 1e-12));
     assert!(target("grde").unwrap_err().0.contains(r#"The nearest is "Grade""#));
     let expected = [Split::Train, Split::Train, Split::Unassigned, Split::Test, Split::Unassigned];
     assert_eq!(Split::read(&clinical, "split", &samples).unwrap(), expected);
+}
+
+#[test]
+fn covariates_are_centred_on_training_rows_and_what_is_unknown_counts_as_average() {
+    let text = "sample;age;stage\na;40,5;I\nb;60,5;II\nc;NA;NA\nd;70,5;IV\n";
+    let (clinical, samples) = (with_file(text, Clinical::read).unwrap(), names(&["a", "b", "c", "d"]));
+    let columns = TaskColumns { covariates: &names(&["age", "stage"]), ..TaskColumns::default() };
+    let design = columns.read(&clinical, &samples, &[0, 1, 2]).unwrap().design(&[0, 2, 3]);
+    assert_eq!(design, [[1.0, -1.0, 0.5, -0.5], [1.0, 0.0, 0.0, 0.0], [1.0, 2.0, 0.0, 0.0]].concat());
 }
 
 #[test]

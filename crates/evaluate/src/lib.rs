@@ -1,4 +1,6 @@
-//! Scores for predictions.
+//! Everything above a single fit: tuning, linear baselines, cross-validation, scores, and what a model has learnt.
+//!
+//! A [`Learner`] makes the default model from training rows, and a [`CrossValidation`] runs it beside its baselines.
 //!
 //! ```
 //! let probabilities = [vec![0.9, 0.1], vec![0.6, 0.4], vec![0.2, 0.8]];
@@ -6,6 +8,15 @@
 //! assert_eq!((scores["accuracy"], scores["auc"]), (2.0 / 3.0, 1.0));
 //! ```
 
-mod classes;
+mod cv;
+mod folds;
+mod hazard;
+mod learn;
+mod linear;
+mod scores;
 
-pub use classes::{Scores, class_scores, likeliest};
+pub use cv::{Baseline, Comparison, Control, CrossValidation, Fold, FoldResult, Interval, Method, MethodRow};
+pub use folds::assign_folds;
+pub use hazard::Hazard;
+pub use learn::{Blend, Learned, Learner, Trial};
+pub use scores::{Predicted, Scores, class_scores, concordance, likeliest, main_score};

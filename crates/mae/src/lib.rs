@@ -1,8 +1,8 @@
 //! The Multi-view Factorization AutoEncoder.
 //!
 //! View `v` has data `M`, an embedding `X(v) = Encoder(M)` and a linear decoder `Y`. The loss is
-//! `task + eta * reconstruction + alpha * network + beta * similarity`; docs/method.md defines each term.
-//! Every gradient is written out, so a step builds no autograd graph.
+//! `task + eta * reconstruction + alpha * network + beta * similarity - gamma * mutual information`; docs/method.md
+//! defines each term. The first four have their gradients written out, so a default step builds no autograd graph.
 //!
 //! A [`Shard`] holds one view's model and its share of the rows. The training loop, [`Fit::run`], reaches the
 //! shards through [`Shards`], whether they are in this process ([`LocalShards`]) or in others.
@@ -12,6 +12,7 @@ mod fit;
 mod memory;
 mod message;
 mod model;
+mod outcome;
 mod parameters;
 mod settings;
 mod shard;
@@ -23,15 +24,16 @@ mod view;
 mod views;
 
 pub use error::{Error, Result};
-pub use fit::{Checkpoints, Fit, Fitted, Identity, Monitor, StepRecord, differences};
+pub use fit::{Checkpoints, Context, Fit, Fitted, Identity, Monitor, StepRecord, differences};
 pub use memory::MemoryEstimate;
 pub use message::{Align, Aligned, Begun, Peers, Reply, Request, Shards, ViewPlan};
-pub use model::{Model, Prediction, Schema, TargetSchema, ViewSchema};
+pub use model::{Member, Model, Prediction, Schema, ViewSchema, design};
+pub use outcome::Outcome;
 pub use parameters::Parameters;
 pub use settings::{FitSettings, Fusion, LossSettings, ModelSettings, TrainSettings};
-pub use shard::{LocalShards, Place, Shard, Streaming};
-pub use shared::{Batch, Shared};
+pub use shard::{LoadedView, LocalShards, Place, Shard, Streaming};
+pub use shared::{Batch, Mixture, Shared};
 pub use stored::{Format, write_atomically};
 pub use tensors::Tensors;
-pub use view::{ViewData, ViewModel, add_preprocessing, read_preprocessing};
-pub use views::{ViewSummary, Views};
+pub use view::{FrozenView, ViewData, ViewModel, add_preprocessing, dense_rows, read_preprocessing};
+pub use views::{Products, ViewSummary, Views};

@@ -2,7 +2,7 @@
 
 use polyome_torch::Compute;
 
-use crate::{Fit, Streaming, ViewSummary};
+use crate::{FitSettings, Streaming, ViewSummary};
 
 /// libtorch's own, with room for the temporaries that the allocator keeps.
 const PROCESS_BYTES: u64 = 250 << 20;
@@ -15,12 +15,12 @@ pub struct MemoryEstimate {
 }
 
 impl MemoryEstimate {
-    pub fn of(fit: &Fit, views: &[ViewSummary], streaming: Streaming) -> Self {
-        let (model, compute) = (&fit.settings.model, Compute::new(tch::Device::Cpu, fit.settings.precision));
-        let (batch, number) = (fit.settings.train.batch_size.min(fit.training.len()), compute.kind.elt_size_in_bytes());
+    pub fn of(settings: &FitSettings, training: &[u32], views: &[ViewSummary], streaming: Streaming) -> Self {
+        let (model, compute) = (&settings.model, Compute::new(tch::Device::Cpu, settings.precision));
+        let (batch, number) = (settings.train.batch_size.min(training.len()), compute.kind.elt_size_in_bytes());
         let view_bytes = |view: &ViewSummary| {
             let (features, is_packed) = (view.aligned.features.len(), view.aligned.is_packed);
-            let training = fit.training.iter().filter(|&&sample| view.has(sample)).count();
+            let training = training.iter().filter(|&&sample| view.has(sample)).count();
             let raw = if is_packed { 0 } else { view.sample_count() * features * size_of::<f32>() };
             let rows = if streaming.applies(training * features, is_packed, &compute) {
                 batch * number

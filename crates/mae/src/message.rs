@@ -1,12 +1,12 @@
 //! The interface between the training loop and the views.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
-use polyome_cohort::{Axes, SamplesIn, Transform, seed::Seed};
+use polyome_cohort::{Axes, FeatureStatus, SamplesIn, Transform, seed::Seed};
 use polyome_torch::Precision;
 use tch::Tensor;
 
-use crate::{Result, Tensors};
+use crate::{LoadedView, LocalShards, Result, Tensors};
 
 /// Every view's shards. With `V` views, rank `r` is replica `r / V` of view `r % V`.
 pub trait Shards {
@@ -17,6 +17,16 @@ pub trait Shards {
 
     /// A shard whose process has been told to stop, and waits for a checkpoint.
     fn leaving(&self) -> Option<String> {
+        None
+    }
+
+    /// Shards on the same data for another fit at the same time, where fits can share a processor's cores.
+    fn fork(&self) -> Option<LocalShards> {
+        None
+    }
+
+    /// Each view's values, if they are all in this process.
+    fn loaded(&self) -> Option<Vec<Arc<LoadedView>>> {
         None
     }
 }
@@ -46,8 +56,11 @@ pub enum Request {
     /// The first half of a step, answered by the embedding. `observed_cells` counts the whole batch's.
     /// `upcoming` are the next step's samples.
     Embed { step: u64, samples: Vec<u32>, upcoming: Vec<u32>, observed_cells: u64 },
-    /// The second half, answered by this shard's part of the reconstruction and network terms.
+    /// The second half, answered by this shard's part of the reconstruction, network and mutual-information terms.
     Step { gradient: Tensor, learning_rate: f64 },
+    /// `factor` has a row for each training sample. Answered, in its type, by `M' factor` over all replicas' rows,
+    /// or with `and_back` by this shard's rows of `M M' factor`.
+    Multiply { factor: Tensor, and_back: bool },
     /// Embed without noise, in f64, with exported weights.
     Evaluate { samples: Vec<u32>, weights: Tensors },
     /// Answered by what `Begin` needs to go on from here.
@@ -105,13 +118,13 @@ pub struct Begun {
     /// For each of them, among the features that were kept.
     pub observed_cells: Vec<u32>,
     pub transform: Transform,
-    /// How many features have each [`polyome_cohort::FeatureStatus`].
-    pub features: [u32; 4],
+    /// How many features have each [`FeatureStatus`].
+    pub features: [u32; FeatureStatus::ALL.len()],
     pub is_streamed: bool,
 }
 
 /// What a view needs to know of a fit.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ViewPlan {
     pub seed: Seed,
     pub precision: Precision,
@@ -119,6 +132,9 @@ pub struct ViewPlan {
     pub widths: Vec<u32>,
     pub reconstruction: f64,
     pub network: f64,
+    pub mutual_information: f64,
+    /// Whether to replace the network with a random one of the same degrees.
+    pub is_rewired: bool,
     pub noise: f64,
     pub weight_decay: f64,
 }

@@ -1,35 +1,38 @@
 //! A trained model: the schema of its data, its preprocessing and its weights.
+//!
+//! Its scores are the sum of a linear function of the covariates and of each member's. A member has an encoder for
+//! each view, a fusion and a linear head. An autoencoder is a member, and so is a linear model of the views.
 
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::Preprocessing;
-use polyome_torch::{Compute, Precision, to_vec};
+use polyome_cohort::{Column, Preprocessing, Task};
+use polyome_torch::{Compute, Precision};
 use serde::{Deserialize, Serialize};
-use tch::Device;
+use tch::{Device, Tensor};
 
 use crate::{
-    Error, Fusion, Result, Tensors, Views,
-    shared::{Mixture, probabilities},
-    stored::Format,
-    view::read_preprocessing,
+    Error, Fusion, Result, Tensors, Views, shared::Mixture, stored::Format, tensors::widened, view::read_preprocessing,
 };
 
 const FORMAT: Format = Format { name: "polyome-model", version: 1 };
+const COVARIATES: &str = "covariates";
+const HEAD: &str = "head";
 
+#[derive(Clone)]
 pub struct Model {
     pub schema: Schema,
-    /// Under `view.N/` for each view, and `head/`.
+    /// `covariates`, `member.M/head`, each view's under `member.M/view.V/`, and each survival target's `hazard.T`.
     pub weights: Tensors,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
     pub precision: Precision,
-    pub latent: usize,
-    pub fusion: Fusion,
-    pub target: Option<TargetSchema>,
+    #[serde(flatten)]
+    pub task: Task,
     pub views: Vec<ViewSchema>,
+    pub members: Vec<Member>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,17 +41,18 @@ pub struct ViewSchema {
     pub features: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TargetSchema {
-    pub name: String,
-    pub classes: Vec<String>,
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub latent: usize,
+    pub fusion: Fusion,
 }
 
-/// A row for each sample that was asked for.
+/// In f64, with a row for each sample that was asked for.
 pub struct Prediction {
-    pub embeddings: Vec<Vec<f64>>,
-    /// Empty if the model has no target.
-    pub probabilities: Vec<Vec<f64>>,
+    /// The first member's.
+    pub embeddings: Tensor,
+    /// Logits, z-scores and logarithms of relative hazards, at the places that [`Task::spans`] gives.
+    pub scores: Tensor,
 }
 
 /// Where a view's tensors are nested.
@@ -56,7 +60,68 @@ pub(crate) fn view_prefix(index: usize) -> String {
     format!("view.{index}")
 }
 
+fn member_prefix(index: usize) -> String {
+    format!("member.{index}")
+}
+
+/// [`Task::design`] as a matrix.
+pub fn design(task: &Task, samples: &[u32]) -> Tensor {
+    Tensor::from_slice(&task.design(samples)).view([samples.len() as i64, task.design_width() as i64])
+}
+
 impl Model {
+    /// A model of the covariates alone. `weights` has a row for each column of the design.
+    pub fn of_covariates(task: &Task, weights: &Tensor, views: &Views, precision: Precision) -> Self {
+        let blank = |columns: &[Column]| {
+            columns
+                .iter()
+                .map(|Column { name, form, .. }| Column { name: name.clone(), form: form.clone(), values: vec![] })
+                .collect()
+        };
+        let task = Task { targets: blank(&task.targets), covariates: blank(&task.covariates) };
+        let views = views.summaries.iter();
+        let views = views.map(|view| ViewSchema { name: view.name.clone(), features: view.aligned.features.clone() });
+        let mut model = Self {
+            schema: Schema { precision, task, views: views.collect(), members: vec![] },
+            weights: Tensors::default(),
+        };
+        model.weights.keep(COVARIATES, &widened(weights, Device::Cpu));
+        model
+    }
+
+    pub(crate) fn with_member(mut self, member: Member, views: Vec<Tensors>, head: &Tensor) -> Self {
+        let mut own = Tensors::default();
+        own.keep(HEAD, &widened(head, Device::Cpu));
+        views.into_iter().enumerate().for_each(|(index, view)| own.nest(&view_prefix(index), view));
+        self.weights.nest(&member_prefix(self.schema.members.len()), own);
+        self.schema.members.push(member);
+        self
+    }
+
+    /// The model whose scores are the sum of these models', each times its factor for that output.
+    pub fn blend(parts: &[(&Self, Tensor)]) -> Result<Self> {
+        let mut blend =
+            Self { schema: Schema { members: vec![], ..parts[0].0.schema.clone() }, weights: Tensors::default() };
+        let mut covariates = parts[0].0.covariate_weights()?.zeros_like();
+        for (model, factors) in parts {
+            covariates += model.covariate_weights()? * factors;
+            for (index, &member) in model.schema.members.iter().enumerate() {
+                let views = (0..model.schema.views.len()).map(|view| model.view_weights(index, view)).collect();
+                blend = blend.with_member(member, views, &(model.head(index)? * factors));
+            }
+        }
+        blend.weights.keep(COVARIATES, &covariates);
+        Ok(blend)
+    }
+
+    /// Adds a constant to each output.
+    pub fn shift(&mut self, constants: &Tensor) -> Result<()> {
+        let weights = self.covariate_weights()?.copy();
+        let _ = weights.get(0).g_add_(constants);
+        self.weights.keep(COVARIATES, &weights);
+        Ok(())
+    }
+
     pub fn save(&self, folder: &Path) -> Result<()> {
         FORMAT.save(folder, &self.schema, &self.weights)
     }
@@ -66,35 +131,51 @@ impl Model {
         Ok(Self { schema, weights })
     }
 
-    /// For each of the schema's views.
+    pub fn covariate_weights(&self) -> Result<&Tensor> {
+        self.weights.get(COVARIATES, &[self.schema.task.design_width() as i64, self.schema.task.outputs() as i64])
+    }
+
+    /// Fused embedding x outputs.
+    pub fn head(&self, member: usize) -> Result<&Tensor> {
+        let Member { latent, fusion } = self.schema.members[member];
+        let shape = [fusion.width(self.schema.views.len(), latent) as i64, self.schema.task.outputs() as i64];
+        self.weights.get(&format!("{}/{HEAD}", member_prefix(member)), &shape)
+    }
+
+    pub fn view_weights(&self, member: usize, view: usize) -> Tensors {
+        self.weights.part(&format!("{}/{}", member_prefix(member), view_prefix(view)))
+    }
+
+    /// For each of the schema's views. All members have the same.
     pub fn preprocessing(&self) -> Result<Vec<Preprocessing>> {
         let views = self.schema.views.iter().enumerate();
-        views
-            .map(|(index, view)| read_preprocessing(&self.weights.part(&view_prefix(index)), view.features.len()))
-            .collect()
+        views.map(|(index, view)| read_preprocessing(&self.view_weights(0, index), view.features.len())).collect()
     }
 
     /// `views` are some or all of the model's, aligned to its features. Each of `samples` has one of them.
-    pub fn predict(&self, views: &mut Views, samples: &[u32]) -> Result<Prediction> {
-        let Schema { latent, fusion, target, views: known, .. } = &self.schema;
+    /// `task` has the model's covariates, with their values in this cohort.
+    pub fn predict(&self, views: &mut Views, task: &Task, samples: &[u32]) -> Result<Prediction> {
+        let (known, compute) = (&self.schema.views, Compute::EXACT);
         let place = |name: &str| known.iter().position(|view| view.name == name);
         let places: Option<Vec<_>> = views.summaries.iter().map(|view| place(&view.name)).collect();
         let places = places.ok_or_else(|| Error::Input("a view is not one of the model's".into()))?;
-        let weights = places.iter().map(|&place| self.weights.part(&view_prefix(place))).collect_vec();
-
-        let compute = Compute::new(Device::Cpu, Precision::F64);
-        let given = views.evaluate(samples, &weights, *latent, &compute)?;
-        let embeddings = compute.zeros(&[known.len() as i64, samples.len() as i64, *latent as i64]);
         let mut present = vec![vec![false; samples.len()]; known.len()];
-        for ((place, embedding), has) in places.into_iter().zip(given.unbind(0)).zip(views.presence(samples)) {
-            embeddings.get(place as i64).copy_(&embedding);
-            present[place] = has;
+        places.iter().zip(views.presence(samples)).for_each(|(&place, has)| present[place] = has);
+
+        let (mut scores, mut embeddings) = (design(task, samples).mm(self.covariate_weights()?), None);
+        for (index, &Member { latent, fusion }) in self.schema.members.iter().enumerate() {
+            let weights = places.iter().map(|&place| self.view_weights(index, place)).collect_vec();
+            let mut all = compute.zeros(&[known.len() as i64, samples.len() as i64, latent as i64]);
+            let given = views.evaluate(samples, &weights, latent, &compute)?;
+            let _ = all.index_copy_(
+                0,
+                &Tensor::from_slice(&places.iter().map(|&place| place as i64).collect_vec()),
+                &given,
+            );
+            let fused = Mixture::new(fusion, &present, &compute).fuse(&all);
+            let _ = scores.addmm_(&fused, self.head(index)?);
+            embeddings.get_or_insert(fused);
         }
-        let fused = Mixture::new(*fusion, &present, &compute).fuse(&embeddings);
-        let head = self.weights.part("head");
-        let classes = target.as_ref().map(|target| probabilities(&head, &fused, target.classes.len())).transpose()?;
-        let rows =
-            |matrix: &tch::Tensor| to_vec(matrix).chunks(matrix.size()[1] as usize).map(<[f64]>::to_vec).collect();
-        Ok(Prediction { embeddings: rows(&fused), probabilities: classes.as_ref().map(rows).unwrap_or_default() })
+        Ok(Prediction { embeddings: embeddings.unwrap_or_else(|| compute.zeros(&[samples.len() as i64, 0])), scores })
     }
 }

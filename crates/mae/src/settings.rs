@@ -19,6 +19,8 @@ pub struct FitSettings {
     pub model: ModelSettings,
     pub loss: LossSettings,
     pub train: TrainSettings,
+    /// For a control: each network is replaced with a random one of the same degrees.
+    pub is_rewired: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +42,7 @@ pub struct LossSettings {
     pub reconstruction: f64,
     pub network: f64,
     pub similarity: f64,
+    pub mutual_information: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,7 +66,7 @@ impl Default for ModelSettings {
 
 impl Default for LossSettings {
     fn default() -> Self {
-        Self { reconstruction: 3.0, network: 3.0, similarity: 0.01 }
+        Self { reconstruction: 3.0, network: 3.0, similarity: 0.01, mutual_information: 0.0 }
     }
 }
 
@@ -97,6 +100,7 @@ impl FitSettings {
             ("loss.reconstruction", loss.reconstruction),
             ("loss.network", loss.network),
             ("loss.similarity", loss.similarity),
+            ("loss.mutual_information", loss.mutual_information),
             ("train.weight_decay", train.weight_decay),
             ("train.noise", train.noise),
         ];

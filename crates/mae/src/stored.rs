@@ -62,9 +62,13 @@ impl Format {
 
     /// Whether the folder's manifest names this format, in any version.
     pub fn is_in(self, folder: &Path) -> bool {
-        let manifest =
-            fs::read(folder.join(MANIFEST)).ok().and_then(|bytes| serde_json::from_slice::<Manifest>(&bytes).ok());
-        manifest.is_some_and(|manifest| manifest.format == self.name)
+        self.peek::<Value>(folder).is_some()
+    }
+
+    /// The manifest's content, unchecked.
+    pub fn peek<T: DeserializeOwned>(self, folder: &Path) -> Option<T> {
+        let manifest: Manifest = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
+        serde_json::from_value(manifest.content).ok().filter(|_| manifest.format == self.name)
     }
 
     /// Damage is an [`Error::Storage`]; another format or a later version is an [`Error::Input`].

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::{Network, seed::Seed};
-use polyome_mae::{Batch, FitSettings, Shared, ViewData, ViewModel, ViewPlan};
+use polyome_cohort::{Column, Form, Network, seed::Seed};
+use polyome_mae::{Batch, FitSettings, Outcome, Shared, ViewData, ViewModel, ViewPlan};
 use polyome_torch::{Compute, DeviceRequest, Precision, to_vec};
 use serde_json::Value;
 use tch::{Device, Tensor};
@@ -38,13 +38,11 @@ fn view_model(problem: &Value, view: usize, data: &[&Vec<f64>], compute: Compute
     let laplacian = Network::new(graph.len(), edges.collect()).laplacian();
     let weight = |term: &str| problem["weights"][term].as_f64().unwrap();
     let plan = ViewPlan {
-        seed: Seed(0),
         precision: Precision::F64,
         widths: vec![6, 3],
         reconstruction: weight("reconstruction"),
         network: weight("network"),
-        noise: 0.0,
-        weight_decay: 0.0,
+        ..ViewPlan::default()
     };
     let (shape, data) = ([data.len(), graph.len()], data.iter().copied().cloned().collect::<Vec<_>>());
     let data = ViewData::new(shape, Arc::new(move |row, values| values.clone_from(&data[row])), None, false, compute);
@@ -66,10 +64,14 @@ fn check(problem: &Value, compute: Compute) {
     let views: Vec<_> = problem["views"].as_array().unwrap().iter().map(rows).collect();
     let present: Vec<Vec<_>> =
         views.iter().map(|view| view.iter().map(|row| row.iter().any(|cell| !cell.is_nan())).collect()).collect();
-    let classes = problem["labels"].as_array().unwrap().iter().map(|label| label.as_u64().map(|class| class as usize));
-    let batch = Batch { present, shown: None, classes: classes.collect() };
+    let class = |label: &Value| label.as_u64().map(|class| polyome_cohort::Value::Class(class as usize));
+    let values: Vec<_> = problem["labels"].as_array().unwrap().iter().map(class).collect();
+    let (samples, form) =
+        ((0..values.len() as u32).collect::<Vec<_>>(), Form::Class { classes: vec![String::new(); 3], shares: vec![] });
+    let outcomes = vec![Outcome::new(&Column { name: String::new(), form, values }, &samples, &compute)];
+    let batch = Batch { present, shown: None, outcomes, offsets: None };
 
-    let embeddings = compute.zeros(&[views.len() as i64, batch.classes.len() as i64, 3]);
+    let embeddings = compute.zeros(&[views.len() as i64, samples.len() as i64, 3]);
     let mut passes = Vec::new();
     for (view, matrix) in views.iter().enumerate() {
         let (held, data): (Vec<i64>, Vec<_>) =
@@ -83,7 +85,7 @@ fn check(problem: &Value, compute: Compute) {
 
     let mut settings = FitSettings::default();
     (settings.model.latent, settings.loss.similarity) = (3, problem["weights"]["similarity"].as_f64().unwrap());
-    let mut shared = Shared::new(&settings, views.len(), Some(3), Seed(0), compute);
+    let mut shared = Shared::new(&settings, views.len(), 3, Seed(0), compute);
     let head_blocks = [vec!["head.weight".to_owned()], vec!["head.bias".to_owned()]];
     for (values, names) in shared.head.as_mut().unwrap().parameters.values.iter_mut().zip(&head_blocks) {
         values.copy_(&block(&problem["parameters"], names));
@@ -91,7 +93,7 @@ fn check(problem: &Value, compute: Compute) {
     let (gradient, shared_terms) = shared.backward(&embeddings, &batch);
     assert_gradients(&shared.head.unwrap().parameters.gradients, problem, &head_blocks);
 
-    let mut view_terms = compute.zeros(&[2]);
+    let mut view_terms = compute.zeros(&[3]);
     for (view, (mut model, pass, held)) in passes.into_iter().enumerate() {
         view_terms += model.backward(pass, &gradient.get(view as i64).index_select(0, &held));
         assert_gradients(&model.parameters.gradients, problem, &view_blocks(view));

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::{Network, seed::Seed};
-use polyome_mae::{Batch, FitSettings, Fusion, Shared, ViewData, ViewModel, ViewPlan};
+use polyome_cohort::{Column, Form, Network, Survival, Value, seed::Seed};
+use polyome_mae::{Batch, FitSettings, Fusion, Outcome, Shared, ViewData, ViewModel, ViewPlan};
 use polyome_torch::{Compute, Precision, to_vec};
 use rand::RngExt;
-use tch::{Device, Kind, Reduction, Tensor};
+use tch::{Device, Kind, Tensor};
 
 const WEIGHTS: [f64; 3] = [0.7, 1.3, 0.4];
 const CLASSES: usize = 3;
+const OUTPUTS: usize = CLASSES + 2;
 
 #[derive(Clone)]
 struct Case {
@@ -42,6 +43,50 @@ fn uniform(seed: Seed, rows: i64, columns: i64) -> Tensor {
         .view([rows, columns])
 }
 
+/// A class, a number and a survival time with many ties. Each lacks some labels.
+fn targets(samples: i64) -> [Column; 3] {
+    let column = |form, gap: usize, value: &dyn Fn(usize) -> Value| {
+        let values = (0..samples as usize).map(|sample| (sample % gap != 1).then(|| value(sample))).collect();
+        Column { name: String::new(), form, values }
+    };
+    let survival =
+        |sample: usize| Value::Survival(Survival { time: (sample * 5 % 7) as f64, event: !sample.is_multiple_of(3) });
+    [
+        column(Form::Class { classes: vec![String::new(); CLASSES], shares: vec![] }, 4, &|sample| {
+            Value::Class(sample % CLASSES)
+        }),
+        column(Form::Number { centre: 1.0, spread: 2.0 }, 5, &|sample| Value::Number((sample as f64).sin())),
+        column(Form::Survival { time: String::new() }, 6, &survival),
+    ]
+}
+
+/// The task term as docs/method.md defines it.
+fn defined_task(scores: &Tensor) -> Tensor {
+    let [class, number, survival] = targets(scores.size()[0]).map(|target| {
+        (0_i64..).zip(target.values).filter_map(|(sample, value)| Some((sample, value?))).collect::<Vec<_>>()
+    });
+    let mean = |losses: Vec<Tensor>, count: usize| Tensor::stack(&losses, 0).sum(None) / count as f64;
+    let surprise = |&(sample, value): &(i64, Value)| {
+        -scores.get(sample).narrow(0, 0, 3).log_softmax(0, None).get(value.class().unwrap() as i64)
+    };
+    let error =
+        |&(sample, value): &(i64, Value)| (scores.get(sample).get(3) - (value.number().unwrap() - 1.0) / 2.0).square();
+    let mut efron = Vec::new();
+    for time in (0..7).map(f64::from) {
+        let risks = |keep: &dyn Fn(Survival) -> bool| {
+            let kept = survival.iter().filter(|(_, value)| keep(value.survival().unwrap())).map(|(sample, _)| *sample);
+            scores.select(1, 4).index_select(0, &Tensor::from_slice(&kept.collect::<Vec<_>>()))
+        };
+        let (at_risk, tied) = (risks(&|other| other.time >= time), risks(&|other| other.time == time && other.event));
+        let remaining =
+            |gone: usize| at_risk.exp().sum(None) - tied.exp().sum(None) * (gone as f64 / tied.numel() as f64);
+        efron.extend((0..tied.numel()).map(|gone| remaining(gone).log() - tied.get(gone as i64)));
+    }
+    mean(class.iter().map(surprise).collect(), class.len())
+        + mean(number.iter().map(error).collect(), number.len())
+        + mean(efron, survival.len())
+}
+
 impl Problem {
     fn new(case: Case) -> Self {
         let compute = Compute::new(Device::Cpu, Precision::F64);
@@ -61,8 +106,15 @@ impl Problem {
             let read_row = Arc::new(move |row: usize, values: &mut Vec<f64>| values.clone_from(&rows[row]));
             let data = ViewData::new([held.len(), features as usize], read_row, None, false, compute);
             let (widths, [reconstruction, network, _], noise) = (case.widths.clone(), WEIGHTS, case.noise);
-            let plan =
-                ViewPlan { seed, precision: Precision::F64, widths, reconstruction, network, noise, weight_decay: 0.0 };
+            let plan = ViewPlan {
+                seed,
+                precision: Precision::F64,
+                widths,
+                reconstruction,
+                network,
+                noise,
+                ..ViewPlan::default()
+            };
             let feature_weights = uniform(seed.named("weights"), features, 1);
             let model = ViewModel::new(plan, data, Some(feature_weights.copy()), Some(&laplacian));
             ViewProblem { matrix, graph: &upper + upper.tr(), feature_weights, held, model }
@@ -70,13 +122,14 @@ impl Problem {
         let views: Vec<_> = case.views.iter().enumerate().map(view).collect();
         let present =
             views.iter().map(|view| (0..case.samples).map(|sample| view.held.contains(&sample)).collect()).collect();
-        let classes =
-            (0..case.samples as usize).map(|sample| Some(sample % 4).filter(|&class| class < CLASSES)).collect();
+        let samples: Vec<_> = (0..case.samples as u32).collect();
+        let outcomes = targets(case.samples).iter().map(|target| Outcome::new(target, &samples, &compute)).collect();
+        let offsets = Some(uniform(Seed(8), case.samples, OUTPUTS as i64));
         let mut settings = FitSettings::default();
         (settings.model.latent, settings.model.fusion) = (*case.widths.last().unwrap() as usize, case.fusion);
         settings.loss.similarity = WEIGHTS[2];
-        let shared = Shared::new(&settings, views.len(), Some(CLASSES), Seed(9), compute);
-        Self { views, shared, batch: Batch { present, shown: None, classes }, case }
+        let shared = Shared::new(&settings, views.len(), OUTPUTS, Seed(9), compute);
+        Self { views, shared, batch: Batch { present, shown: None, outcomes, offsets }, case }
     }
 
     /// Our step, which sets the gradients and returns the loss.
@@ -145,9 +198,8 @@ impl Problem {
         for (embedding, pairs) in embeddings.iter().zip(pairs()) {
             loss += roughness(embedding, &(&patients / patients.norm() * pairs)) * WEIGHTS[2];
         }
-        let labels: Vec<_> = self.batch.classes.iter().map(|class| class.map_or(-1, |class| class as i64)).collect();
-        let logits = fused.mm(&blocks[blocks.len() - 2]) + &blocks[blocks.len() - 1];
-        loss + logits.cross_entropy_loss::<Tensor>(&Tensor::from_slice(&labels), None, Reduction::Mean, -1, 0.0)
+        let scores = fused.mm(&blocks[blocks.len() - 2]) + &blocks[blocks.len() - 1];
+        loss + defined_task(&(scores + self.batch.offsets.as_ref().unwrap()))
     }
 }
 

@@ -25,6 +25,10 @@ pub struct Compute {
 }
 
 impl Compute {
+    /// f64 in main memory.
+    pub const EXACT: Self =
+        Self { device: Device::Cpu, kind: Kind::Double, data_kind: Kind::Double, product_kind: Kind::Double };
+
     pub fn new(device: Device, precision: Precision) -> Self {
         let (kind, data_kind) = match precision {
             Precision::F64 => (Kind::Double, Kind::Double),

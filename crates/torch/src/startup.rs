@@ -41,8 +41,10 @@ extern "C" fn mkl_serv_intel_cpu_true() -> c_int {
     1
 }
 
-/// Sets the number of threads for tensor operators, and prepares the allocator for a training loop.
+/// Sets the number of threads for this thread's tensor operators, and prepares the allocator for a training loop.
 pub fn use_threads(threads: usize) {
+    // A thread's first question copies the count that any thread set last, so that must come before ours.
+    tch::get_num_threads();
     tch::set_num_threads(threads as i32);
     // A step frees and takes the same temporaries each time. Keeping them avoids a fault on every page.
     // SAFETY: mallopt takes no pointers and is thread-safe.

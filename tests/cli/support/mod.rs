@@ -18,7 +18,8 @@ pub use process::{Process, until};
 
 pub const POLYOME: &str = env!("CARGO_BIN_EXE_polyome");
 /// A small model, on one thread so that results do not depend on the machine's cores.
-const SETTINGS: &str = "threads = 1\nmodel.hidden = [12]\nmodel.latent = 5\ntrain.batch_size = 32\ntrain.steps = 20\n";
+const SETTINGS: &str =
+    "threads = 1\nmodel.hidden = [12]\nmodel.latent = 5\ntrain.batch_size = 32\ntrain.steps = 20\ntrain.tune = false\n";
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path).canonicalize().unwrap()

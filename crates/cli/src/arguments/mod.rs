@@ -1,6 +1,7 @@
 //! The command line.
 
 mod cluster;
+mod cv;
 mod decomposition;
 mod values;
 
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 pub use cluster::{Coordinator, Worker};
+pub use cv::Cv;
 pub use decomposition::{Factor, Jive, Method};
 use values::{assignment, replicas, share, time_and_event};
 
@@ -34,6 +36,8 @@ pub enum Command {
     Train(Train),
     /// Apply a trained model to new samples
     Predict(Predict),
+    /// Cross-validate the model beside linear baselines, with paired intervals
+    Cv(Cv),
     /// Split the views into joint, individual and residual variation
     Jive(Jive),
     /// Factorize the views by PCA or NMF
@@ -65,9 +69,18 @@ pub struct Study {
     /// A table with a row for each sample
     #[arg(long, value_name = "FILE")]
     pub clinical: Option<String>,
-    /// The clinical column to predict; without it the model is unsupervised
+    /// A clinical class or number to predict (repeatable); with no target the model is unsupervised
     #[arg(long, value_name = "COLUMN")]
-    pub target: Option<String>,
+    pub target: Vec<String>,
+    /// A censored survival time to predict, and its event (repeatable)
+    #[arg(long, value_name = "TIME,EVENT", value_parser = time_and_event)]
+    pub survival: Vec<String>,
+    /// A clinical number or category that the omics add to (repeatable)
+    #[arg(long, value_name = "COLUMN")]
+    pub covariate: Vec<String>,
+    /// The clinical column that names each sample's patient, whose samples are never split
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
     /// The clinical column that says train, validation or test
     #[arg(long, value_name = "COLUMN")]
     pub split: Option<String>,
@@ -136,9 +149,6 @@ pub struct Simulate {
 pub struct Check {
     #[command(flatten)]
     pub study: Study,
-    /// Also check these clinical columns as a survival time and its event
-    #[arg(long, value_name = "TIME,EVENT", value_parser = time_and_event)]
-    pub survival: Option<(String, String)>,
     /// A folder to save the account in
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -173,7 +183,7 @@ pub struct Predict {
     /// The new samples' table for one of the model's views (repeatable; any may be left out)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment, required = true)]
     pub view: Vec<(String, String)>,
-    /// A table with the true classes, to score the predictions
+    /// A table with the model's covariates, and with its targets to score the predictions
     #[arg(long, value_name = "FILE")]
     pub clinical: Option<String>,
     #[command(flatten)]

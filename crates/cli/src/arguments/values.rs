@@ -5,8 +5,8 @@ pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     parts.filter(|(name, _)| !name.is_empty()).ok_or("expected a name, =, and a value")
 }
 
-pub fn time_and_event(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once(',').map(|(time, event)| (time.trim().into(), event.trim().into())).ok_or("expected TIME,EVENT")
+pub fn time_and_event(text: &str) -> Result<String, &'static str> {
+    (text.split(',').count() == 2).then(|| text.into()).ok_or("expected TIME,EVENT")
 }
 
 pub fn share(text: &str) -> Result<f64, &'static str> {

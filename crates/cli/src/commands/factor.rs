@@ -14,9 +14,9 @@ use crate::{
     decomposition::{
         Dense, DenseView,
         model::Projector,
-        tables::{LOADINGS, Labels, VARIANCE, write_variance},
+        tables::{LOADINGS, VARIANCE, write_variance},
     },
-    output::{Output, SCORES, SETTINGS, SUMMARY, write_summary},
+    output::{Labels, Output, SCORES, SETTINGS, SUMMARY, write_summary},
     settings::Settings,
 };
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod cluster;
+mod cv;
 mod demo;
 mod factor;
 mod jive;
@@ -24,6 +25,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Pack(arguments) => pack::run(arguments),
         Command::Train(arguments) => train::run(&arguments),
         Command::Predict(arguments) => predict::run(arguments),
+        Command::Cv(arguments) => cv::run(arguments),
         Command::Jive(arguments) => jive::run(&arguments),
         Command::Factor(arguments) => factor::run(&arguments),
         Command::Coordinator(arguments) => cluster::coordinator(&arguments),

@@ -84,6 +84,7 @@ fn pack(settings: &Settings, folder: &Path) -> Result<()> {
             transform,
             max_missing,
             top_variance,
+            exclude: source.exclude.clone(),
             ..ViewSource::of(store)
         };
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::{Axes, ClassTarget, Clinical, Layout, SamplesIn, Split, examples};
+use polyome_cohort::{Axes, Clinical, Column, Layout, SamplesIn, Split, Task, examples};
 use polyome_mae::{Error, LocalShards, Model, Result, ViewSchema, Views};
 use serde_json::{Value, json};
 
@@ -12,11 +12,10 @@ use crate::{
     account::{Account, view_summaries},
     arguments::{Predict, Study},
     console,
-    decomposition::{
-        model::{self, Projector},
-        tables::Labels,
+    decomposition::model::{self, Projector},
+    output::{
+        EMBEDDINGS, Labels, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, inert, write_summary,
     },
-    output::{EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, inert, write_summary},
     settings::Settings,
     study::{align, read_clinical},
 };
@@ -35,11 +34,11 @@ pub fn run(Predict { run, view, clinical, overrides, destination }: Predict) -> 
     if destination.out.join(MODEL).exists() {
         return Err(Error::Input(format!("{} holds a trained run. Choose another --out", destination.out.display())));
     }
-    let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS], None)?;
+    let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS, SURVIVAL], None)?;
     let device = settings.start_process(0, false)?;
     let shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
     let summary = json!({"device": device.name(), "run": run});
-    let apply = if model::FORMAT.is_in(&run.join(MODEL)) { project } else { classify };
+    let apply = if model::FORMAT.is_in(&run.join(MODEL)) { project } else { apply_model };
     apply(&run, &settings, shards, &output, summary)?;
     output.close()
 }
@@ -69,9 +68,9 @@ fn project(
     let measured = views.measured_samples();
     let samples = Labels::samples(measured.iter().map(|&sample| &views.samples[sample as usize]));
     summary["views"] = view_summaries(&views);
-    let given = shards.into_views()?;
-    let scores =
-        projector.scores(|name| Some(&given[settings.views.keys().position(|given| given == name)?].0), &measured)?;
+    let given = views.loaded()?;
+    let scores = projector
+        .scores(|name| Some(&given[settings.views.keys().position(|given| given == name)?].view), &measured)?;
     output.publish(|folder| {
         samples.write(&folder.join(SCORES), &projector.schema.components, &scores, settings.precision)?;
         write_summary(folder, settings, summary)
@@ -81,18 +80,61 @@ fn project(
 }
 
 /// With the model of `train`.
-fn classify(run: &Path, settings: &Settings, mut shards: LocalShards, output: &Output, summary: Value) -> Result<()> {
+fn apply_model(
+    run: &Path,
+    settings: &Settings,
+    mut shards: LocalShards,
+    output: &Output,
+    summary: Value,
+) -> Result<()> {
     let (model, clinical) = (Model::load(&run.join(MODEL))?, read_clinical(settings)?);
     let mut views = align_to(&model.schema.views, settings, &mut shards)?;
-    let labels = clinical.as_ref().zip(model.schema.target.as_ref());
-    let labels = labels
-        .map(|(clinical, target)| ClassTarget::read_labels(clinical, &target.name, &views.samples))
-        .transpose()?;
-    let splits = splits(run, &views.samples, labels.is_some())?;
-    let results = Results::new(model, &mut views, &splits, labels.as_deref())?;
+    let task = read_task(&model.schema.task, clinical.as_ref(), &views)?;
+    let is_labelled = (0..views.samples.len() as u32).any(|sample| task.is_labelled(sample));
+    let splits = splits(run, &views.samples, is_labelled)?;
+    let results = Results::new(&model, &mut views, &task, &splits)?;
     output.publish(|folder| results.write(folder, settings, summary))?;
     results.show(&output.folder);
     Ok(())
+}
+
+/// The model's columns with the new samples' values. The covariates are needed, and the targets may be absent.
+fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Result<Task> {
+    let (samples, measured) = (&views.samples, views.measured_samples());
+    let blank = |column: &Column| Column { values: vec![None; samples.len()], ..column.clone() };
+    let Some(clinical) = clinical else {
+        let needed = format!(
+            "the model has the covariates {}. Give them with --clinical FILE",
+            examples(known.covariates.iter().map(|column| &column.name))
+        );
+        let task = Task { targets: known.targets.iter().map(blank).collect(), covariates: vec![] };
+        return if known.covariates.is_empty() { Ok(task) } else { Err(Error::Input(needed)) };
+    };
+    if clinical.rows_of(samples).iter().all(Option::is_none) {
+        let ids = format!("It has {}; the views have {}", examples(&clinical.samples), examples(samples));
+        return Err(Error::Input(format!("{}: none of the samples is in it. {ids}", clinical.path.display())));
+    }
+    let is_given = |column: &Column| clinical.find(&column.name).is_ok();
+    // With no covariate and no target, the table would be of no use, so a name must be wrong.
+    let has_use = !known.covariates.is_empty() || known.targets.iter().any(is_given);
+    let target = |column: &Column| {
+        if is_given(column) || !has_use { column.filled(clinical, samples) } else { Ok(blank(column)) }
+    };
+    let covariates: Vec<_> = known.covariates.iter().map(|column| column.filled(clinical, samples)).try_collect()?;
+    for column in &covariates {
+        let usable = column
+            .among(&measured)
+            .filter(|value| value.class().is_none_or(|class| class < column.form.outputs()))
+            .count();
+        if usable < measured.len() {
+            tracing::warn!(
+                "{} samples have no {} that training knew, and count as average in it",
+                measured.len() - usable,
+                column.name
+            );
+        }
+    }
+    Ok(Task { targets: known.targets.iter().map(target).try_collect()?, covariates })
 }
 
 fn model_features<'a>(views: &'a [ViewSchema], name: &str) -> Result<&'a [String]> {

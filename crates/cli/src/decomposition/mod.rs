@@ -5,7 +5,7 @@ pub mod tables;
 
 use itertools::Itertools;
 use polyome_cohort::{Network, Preprocessing, Transform, View, ViewSource};
-use polyome_mae::{Error, LocalShards, Result, Streaming};
+use polyome_mae::{Error, LocalShards, Result, Streaming, dense_rows};
 use polyome_torch::Precision;
 use serde_json::Value;
 use tch::{Device, Kind, Tensor};
@@ -18,7 +18,6 @@ use crate::{
 
 /// Up to this many cells in all, the data is in f64 whatever the precision.
 const WIDE_CELLS: usize = 1 << 25;
-const BLOCK_CELLS: usize = 1 << 20;
 
 /// A study's views as matrices with a row for every sample. Its target and split play no part.
 pub struct Dense {
@@ -40,8 +39,7 @@ pub struct DenseView {
 
 impl Dense {
     pub fn read(settings: &Settings, device: Device) -> Result<Self> {
-        let (settings, clinical) =
-            (Settings { target: None, split: None, ..settings.clone() }, read_clinical(settings)?);
+        let (settings, clinical) = (settings.without_columns(), read_clinical(settings)?);
         let (mut shards, mut account) =
             (LocalShards::new(settings.sources(), device, Streaming::Auto), Account::default());
         let Cohort { views, notes, .. } = Cohort::assemble(&settings, clinical.as_ref(), &mut shards)?;
@@ -52,13 +50,14 @@ impl Dense {
         let kind = if cells <= WIDE_CELLS || settings.precision == Precision::F64 { Kind::Double } else { Kind::Float };
 
         let mut dense = Self { samples, views: Vec::new(), matrices: Vec::new(), sizes };
-        for ((name, source), (view, network)) in settings.views.iter().zip(shards.into_views()?) {
-            let preprocessing = preprocess(&view, source, &measured);
+        for ((name, source), loaded) in settings.views.iter().zip(views.loaded()?) {
+            let (view, network) = (&loaded.view, loaded.network.as_ref());
+            let preprocessing = preprocess(view, source, &measured);
             account.transform(name, &preprocessing);
             if !preprocessing.status.contains(&polyome_cohort::FeatureStatus::Kept) {
                 return Err(Error::Input(format!("view {name} has no feature that varies. Leave it out")));
             }
-            dense.matrices.push(matrix(&view, &preprocessing, &measured, kind, device));
+            dense.matrices.push(matrix(view, &preprocessing, &measured, kind, device));
             let network = network.map(|network| network.among(preprocessing.inputs()));
             dense.views.push(DenseView { name: name.clone(), features: view.features.clone(), preprocessing, network });
         }
@@ -90,19 +89,11 @@ fn preprocess(view: &View, source: &ViewSource, samples: &[u32]) -> Preprocessin
 
 /// The kept features, transformed but not scaled, with a row for each of `samples`.
 pub fn matrix(view: &View, preprocessing: &Preprocessing, samples: &[u32], kind: Kind, device: Device) -> Tensor {
-    let (width, mut row, mut cells) = (preprocessing.inputs().len(), Vec::new(), Vec::new());
-    let (matrix, block) =
-        (Tensor::empty([samples.len() as i64, width as i64], (kind, device)), BLOCK_CELLS.div_ceil(width));
-    for (samples, mut target) in samples.chunks(block).zip(matrix.split(block as i64, 0)) {
-        cells.clear();
-        for sample in samples {
-            match view.samples.binary_search(sample) {
-                Ok(index) => preprocessing.apply_unscaled(&view.row(index), &mut row),
-                Err(_) => row = vec![f64::NAN; width],
-            }
-            cells.extend(&row);
-        }
-        target.copy_(&Tensor::from_slice::<f64>(&cells).view_as(&target));
-    }
-    matrix
+    dense_rows(
+        view,
+        samples,
+        preprocessing.inputs().len(),
+        |row, values| preprocessing.apply_unscaled(row, values),
+        (kind, device),
+    )
 }

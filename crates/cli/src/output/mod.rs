@@ -1,6 +1,8 @@
 //! An output folder. Results are made in a staging folder and moved into place only when all are complete,
 //! so a run that fails, even with `--force`, leaves the earlier ones as they were.
 
+mod labels;
+pub mod predictions;
 mod results;
 mod table;
 
@@ -14,7 +16,8 @@ use itertools::Itertools;
 use polyome_mae::{Error, Result, write_atomically};
 
 use crate::arguments::Destination;
-pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, write_summary};
+pub use labels::Labels;
+pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, write_summary};
 pub use table::{TableWriter, inert};
 
 /// Holds all that belongs to an unfinished run.
@@ -44,6 +47,10 @@ pub fn fits(folder: &Path) -> PathBuf {
 
 fn checkpoints(folder: &Path) -> PathBuf {
     folder.join(CHECKPOINTS)
+}
+
+pub fn occupied(folder: &Path, name: &str) -> Error {
+    Error::Input(format!("{} already holds {name}. Choose another --out, or replace it with --force", folder.display()))
 }
 
 /// The start of a file's name for the view or group of this number: its name, if any file system would take that.
@@ -78,10 +85,7 @@ impl Output {
             remove(&checkpoints(folder).join(STAGED)).map_err(Error::storage(folder))?;
         }
         match output.names.iter().find(|name| !force && folder.join(name).exists()) {
-            Some(name) => Err(Error::Input(format!(
-                "{} already holds {name}. Choose another --out, or replace it with --force",
-                folder.display()
-            ))),
+            Some(name) => Err(occupied(folder, name)),
             None => Ok(output),
         }
     }

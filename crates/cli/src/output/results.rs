@@ -1,14 +1,15 @@
 //! The tables and the summary that `train` and `predict` both write.
 
-use std::{collections::BTreeMap, path::Path};
+use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::Split;
-use polyome_evaluate::{Scores, class_scores, likeliest};
-use polyome_mae::{Model, Prediction, Result, Views, write_atomically};
-use serde_json::{Value, json};
+use polyome_cohort::{Form, Split, Task, Value};
+use polyome_evaluate::{Hazard, Predicted, Scores};
+use polyome_mae::{Model, Result, Views, write_atomically};
+use serde_json::json;
+use tch::Tensor;
 
-use super::TableWriter;
+use super::{Labels, TableWriter, predictions};
 use crate::{account::view_summaries, console, settings::Settings};
 
 pub const EMBEDDINGS: &str = "embeddings.tsv";
@@ -16,113 +17,138 @@ pub const PREDICTIONS: &str = "predictions.tsv";
 pub const SCORES: &str = "scores.tsv";
 pub const SETTINGS: &str = "settings.toml";
 pub const SUMMARY: &str = "summary.json";
+pub const SURVIVAL: &str = "survival.tsv";
 
 /// Writes the resolved settings and the summary.
-pub fn write_summary(folder: &Path, settings: &Settings, mut summary: Value) -> Result<()> {
+pub fn write_summary(folder: &Path, settings: &Settings, mut summary: serde_json::Value) -> Result<()> {
     summary["version"] = env!("CARGO_PKG_VERSION").into();
     write_atomically(&folder.join(SETTINGS), settings.to_toml().as_bytes())?;
     write_atomically(&folder.join(SUMMARY), format!("{summary:#}\n").as_bytes())
 }
 
 /// A model's answers for every sample that has a view.
-pub struct Results {
-    samples: Vec<(String, Split)>,
-    prediction: Prediction,
-    /// By split, with the number of labelled samples. Training rows are never scored.
-    scores: BTreeMap<&'static str, (usize, Scores)>,
-    views: Value,
-    pub model: Model,
+pub struct Results<'a> {
+    pub model: &'a Model,
+    pub samples: Vec<(String, Split)>,
+    pub embeddings: Tensor,
+    /// For each target.
+    pub predicted: Vec<Predicted>,
+    /// Training rows are never scored.
+    pub scored: Vec<Scored>,
+    views: serde_json::Value,
 }
 
-impl Results {
-    /// `splits` and `labels` are for each sample of the cohort.
-    pub fn new(model: Model, views: &mut Views, splits: &[Split], labels: Option<&[Option<String>]>) -> Result<Self> {
+/// One target on the labelled samples of one split.
+pub struct Scored {
+    pub target: usize,
+    pub split: Split,
+    pub predicted: Predicted,
+    pub truth: Vec<Value>,
+    pub scores: Scores,
+}
+
+impl<'a> Results<'a> {
+    /// `task` and `splits` are for each sample of the cohort.
+    pub fn new(model: &'a Model, views: &mut Views, task: &Task, splits: &[Split]) -> Result<Self> {
         let measured = views.measured_samples();
-        let prediction = model.predict(views, &measured)?;
-        let mut scores = BTreeMap::new();
-        for ((target, labels), split) in
-            model.schema.target.iter().zip(labels).cartesian_product([Split::Validation, Split::Test])
+        let prediction = model.predict(views, task, &measured)?;
+        let (predicted, mut scored) = (Predicted::all(task, &prediction.scores), Vec::new());
+        for ((target, column), split) in
+            task.targets.iter().enumerate().cartesian_product([Split::Validation, Split::Test])
         {
-            let rows =
-                measured.iter().zip(&prediction.probabilities).filter(|(sample, _)| splits[**sample as usize] == split);
-            let (truth, probabilities): (Vec<_>, Vec<_>) =
-                rows.filter_map(|(&sample, row)| Some((labels[sample as usize].as_ref()?, row.clone()))).unzip();
-            let classes = target.classes.iter().chain(truth.iter().copied()).unique().collect_vec();
-            if classes.len() > target.classes.len() {
-                let unseen = polyome_cohort::examples(&classes[target.classes.len()..]);
+            let truth = measured
+                .iter()
+                .map(|&sample| column.values[sample as usize].filter(|_| splits[sample as usize] == split));
+            let (predicted, truth) = predicted[target].labelled(truth);
+            let unseen =
+                truth.iter().filter(|value| value.class().is_some_and(|class| class >= column.form.outputs())).count();
+            if unseen > 0 {
                 tracing::warn!(
-                    "{} samples have classes that no training sample has, and count as wrong: {unseen}",
-                    split.name()
+                    "{unseen} {} samples have a {} that no training sample has, and count as wrong",
+                    split.name(),
+                    column.name
                 );
             }
-            let truth = truth.iter().filter_map(|label| classes.iter().position(|class| class == label)).collect_vec();
-            scores.extend(
-                (!truth.is_empty()).then(|| (split.name(), (truth.len(), class_scores(&probabilities, &truth)))),
-            );
+            let scores = predicted.scores(&truth);
+            scored.extend((!scores.is_empty()).then_some(Scored { target, split, predicted, truth, scores }));
         }
         let samples =
             measured.iter().map(|&sample| (views.samples[sample as usize].clone(), splits[sample as usize])).collect();
-        Ok(Self { samples, prediction, scores, views: view_summaries(views), model })
+        Ok(Self { model, samples, embeddings: prediction.embeddings, predicted, scored, views: view_summaries(views) })
     }
 
     /// `summary` holds the command's own entries.
-    pub fn write(&self, folder: &Path, settings: &Settings, mut summary: Value) -> Result<()> {
-        self.write_embeddings(&folder.join(EMBEDDINGS))?;
-        self.write_predictions(&folder.join(PREDICTIONS))?;
+    pub fn write(&self, folder: &Path, settings: &Settings, mut summary: serde_json::Value) -> Result<()> {
+        let (task, precision) = (&self.model.schema.task, self.model.schema.precision);
+        let factors = (1..=self.embeddings.size()[1]).map(|factor| format!("factor{factor}")).collect_vec();
+        Labels::samples(self.samples.iter().map(|(id, _)| id)).write(
+            &folder.join(EMBEDDINGS),
+            &factors,
+            &self.embeddings,
+            precision,
+        )?;
+
+        let mut table = TableWriter::create(
+            &folder.join(PREDICTIONS),
+            &predictions::header(&["sample", "split"], task),
+            precision,
+        )?;
+        for (row, (id, split)) in self.samples.iter().enumerate() {
+            predictions::write_row(&mut table, &[id, split.name()], task, &self.predicted, row)?;
+        }
+        table.finish()?;
+        self.write_survival(&folder.join(SURVIVAL), &settings.data.survival_times)?;
+
         summary["views"] = self.views.clone();
-        if let Some(target) = self.model.schema.target.as_ref().filter(|_| !self.scores.is_empty()) {
-            let mut table = TableWriter::create(
-                &folder.join(SCORES),
-                &["target", "split", "score", "value"],
-                self.model.schema.precision,
-            )?;
-            for (split, (_, scores)) in &self.scores {
-                scores
-                    .iter()
-                    .try_for_each(|(score, value)| table.row(&[target.name.as_str(), split, score], [*value]))?;
-                summary["metrics"][&target.name][split] = json!(scores);
+        if !self.scored.is_empty() {
+            let mut table =
+                TableWriter::create(&folder.join(SCORES), &["target", "split", "score", "value"], precision)?;
+            for Scored { target, split, scores, .. } in &self.scored {
+                let name = task.targets[*target].name.as_str();
+                scores.iter().try_for_each(|(score, value)| table.row(&[name, split.name(), score], [*value]))?;
+                summary["metrics"][name][split.name()] = json!(scores);
             }
             table.finish()?;
         }
         write_summary(folder, settings, summary)
     }
 
-    fn write_embeddings(&self, path: &Path) -> Result<()> {
-        let width = self.prediction.embeddings.first().map_or(0, Vec::len);
-        let header =
-            ["sample".into()].into_iter().chain((1..=width).map(|factor| format!("factor{factor}"))).collect_vec();
-        let mut table = TableWriter::create(path, &header, self.model.schema.precision)?;
-        self.samples
-            .iter()
-            .zip(&self.prediction.embeddings)
-            .try_for_each(|((id, _), row)| table.row(&[id], row.iter().copied()))?;
-        table.finish()
-    }
-
-    fn write_predictions(&self, path: &Path) -> Result<()> {
-        let (target, mut header) = (self.model.schema.target.as_ref(), vec!["sample".to_owned(), "split".to_owned()]);
-        if let Some(target) = target {
-            header.push(target.name.clone());
-            header.extend(target.classes.iter().map(|class| format!("{}:{class}", target.name)));
+    /// The chance of no event by each time, under `EVENT:TIME`.
+    fn write_survival(&self, path: &Path, chosen_times: &[u64]) -> Result<()> {
+        let (mut header, mut curves) = (vec!["sample".to_owned()], Vec::new());
+        let targets = self.model.schema.task.targets.iter().enumerate();
+        for (index, target) in targets.filter(|(_, target)| matches!(target.form, Form::Survival { .. })) {
+            let hazard = Hazard::of(self.model, index)?;
+            let times = if chosen_times.is_empty() {
+                hazard.round_times()
+            } else {
+                chosen_times.iter().map(|&time| time as f64).collect()
+            };
+            header.extend(times.iter().map(|time| format!("{}:{time}", target.name)));
+            curves.push((hazard, times, &self.predicted[index].0));
+        }
+        if curves.is_empty() {
+            return Ok(());
         }
         let mut table = TableWriter::create(path, &header, self.model.schema.precision)?;
-        for (index, (id, split)) in self.samples.iter().enumerate() {
-            match target.zip(self.prediction.probabilities.get(index)) {
-                Some((target, row)) => {
-                    table.row(&[id, split.name(), &target.classes[likeliest(row)]], row.iter().copied())?
-                }
-                None => table.row(&[id, split.name()], [])?,
-            }
+        for (row, (id, _)) in self.samples.iter().enumerate() {
+            table.row(
+                &[id],
+                curves
+                    .iter()
+                    .flat_map(|(hazard, times, risks)| times.iter().map(|&time| hazard.survival(risks[row][0], time))),
+            )?;
         }
         table.finish()
     }
 
     pub fn show(&self, folder: &Path) {
-        for (target, (split, (count, scores))) in self.model.schema.target.iter().cartesian_product(&self.scores) {
-            console::show(format!("\n{} on {count} {split} samples", target.name));
+        let targets = &self.model.schema.task.targets;
+        for Scored { target, split, truth, scores, .. } in &self.scored {
+            console::show(format!("\n{} on {} {} samples", targets[*target].name, truth.len(), split.name()));
             scores.iter().for_each(|(score, value)| console::show(format!("  {score:<18} {value:.3}")));
         }
-        let tables = if self.model.schema.target.is_some() { "Predictions and embeddings" } else { "Embeddings" };
+        let tables = if targets.is_empty() { "Embeddings" } else { "Predictions and embeddings" };
         console::show(format!("\n{tables} of {} samples are in {}", self.samples.len(), folder.display()));
     }
 }

@@ -24,8 +24,12 @@ impl TableWriter {
         Ok(table)
     }
 
-    /// NaN is written as `NA`.
     pub fn row(&mut self, texts: &[impl AsRef<str>], numbers: impl IntoIterator<Item = f64>) -> Result<()> {
+        self.cells(texts, numbers).and_then(|()| self.end_row())
+    }
+
+    /// NaN is written as `NA`.
+    pub fn cells(&mut self, texts: &[impl AsRef<str>], numbers: impl IntoIterator<Item = f64>) -> Result<()> {
         let mut digits = zmij::Buffer::new();
         texts
             .iter()
@@ -39,6 +43,10 @@ impl TableWriter {
             };
             self.writer.write_field(text).map_err(Error::storage(&self.path))?;
         }
+        Ok(())
+    }
+
+    pub fn end_row(&mut self) -> Result<()> {
         self.writer.write_record(None::<&str>).map_err(Error::storage(&self.path))
     }
 

@@ -20,8 +20,26 @@ const VARIABLE_PREFIX: &str = "POLYOME_";
 /// Keys without a default, by the type of their value.
 const PATHS: [&str; 5] =
     ["clinical", "views.NAME.file", "views.NAME.network", "views.NAME.aliases", "views.NAME.genes"];
-const TEXTS: [&str; 6] =
-    ["target", "split", "views.NAME.samples", "views.NAME.modality", "views.NAME.layer", "views.NAME.transform"];
+const TEXTS: [&str; 7] = [
+    "split",
+    "group",
+    "cv.fold_column",
+    "views.NAME.samples",
+    "views.NAME.modality",
+    "views.NAME.layer",
+    "views.NAME.transform",
+];
+/// Lists of names. One name may stand for a list.
+const LISTS: [&str; 8] = [
+    "target",
+    "survival",
+    "covariate",
+    "data.classes",
+    "data.numbers",
+    "cv.baselines",
+    "cv.controls",
+    "views.NAME.exclude",
+];
 const NUMBERS: [&str; 2] = ["views.NAME.min_score", "views.NAME.max_missing"];
 const COUNTS: [&str; 1] = ["views.NAME.top_variance"];
 
@@ -38,7 +56,13 @@ struct Entry<'a> {
 /// The settings from every sound entry, and what is wrong with the others.
 pub fn resolve(study: &Study) -> Result<(Settings, Vec<String>)> {
     let defaults = entries(&Settings::default()).into_iter().map(|(key, value)| (key.join("."), value));
-    let optional = [(&PATHS[..], Value::from("")), (&TEXTS, "".into()), (&NUMBERS, 0.0.into()), (&COUNTS, 0.into())];
+    let optional = [
+        (&PATHS[..], Value::from("")),
+        (&LISTS, "".into()),
+        (&TEXTS, "".into()),
+        (&NUMBERS, 0.0.into()),
+        (&COUNTS, 0.into()),
+    ];
     let optional = optional.iter().flat_map(|(keys, like)| keys.iter().map(|&key| (key.into(), like.clone())));
     let known: BTreeMap<_, _> = defaults.chain(optional).collect();
     let mut problems = Vec::new();
@@ -56,7 +80,7 @@ pub fn resolve(study: &Study) -> Result<(Settings, Vec<String>)> {
     }
     let mut settings: Settings = config.try_deserialize().expect("each layer was tried");
     // An empty text unsets what a weaker layer gave.
-    for column in [&mut settings.target, &mut settings.split] {
+    for column in [&mut settings.group, &mut settings.split, &mut settings.cv.fold_column] {
         column.take_if(|column| column.is_empty());
     }
     for path in settings
@@ -92,24 +116,50 @@ fn given<'a>(study: &'a Study, known: &BTreeMap<String, Value>) -> Result<Vec<En
             value,
         }));
     }
-    let mut add = |origin: &str, key: Key, text: &str| {
-        given.push(Entry { origin: origin.into(), folder: Path::new(""), key, value: text.into() })
+    let mut add = |origin: &str, key: Key, value: Value| {
+        given.push(Entry { origin: origin.into(), folder: Path::new(""), key, value })
     };
     let parts = |key: &str| key.split('.').map(String::from).collect();
     for (name, value) in env::vars_os().sorted() {
         let name = name.to_string_lossy();
         let Some(written) = name.strip_prefix(VARIABLE_PREFIX).map(str::to_lowercase) else { continue };
         let key = known.keys().find(|key| key.replace('.', "_") == written).cloned();
-        add(&name, parts(&key.unwrap_or_else(|| written.replace("__", "."))), &value.to_string_lossy());
+        let key: Key = parts(&key.unwrap_or_else(|| written.replace("__", ".")));
+        add(&name, key.clone(), from_text(&key, &value.to_string_lossy()));
     }
     for (flag, field, named) in [("--view", "file", &study.view), ("--network", "network", &study.network)] {
-        named.iter().for_each(|(name, file)| add(flag, vec!["views".into(), name.clone(), field.into()], file));
+        named
+            .iter()
+            .for_each(|(name, file)| add(flag, vec!["views".into(), name.clone(), field.into()], file.as_str().into()));
     }
-    for (key, value) in [("clinical", &study.clinical), ("target", &study.target), ("split", &study.split)] {
-        value.iter().for_each(|value| add(&format!("--{key}"), parts(key), value));
+    for (key, value) in [("clinical", &study.clinical), ("group", &study.group), ("split", &study.split)] {
+        value.iter().for_each(|value| add(&format!("--{key}"), parts(key), value.as_str().into()));
     }
-    study.overrides.set.iter().for_each(|(key, value)| add("--set", parts(key), value));
+    for (key, names) in [("target", &study.target), ("survival", &study.survival), ("covariate", &study.covariate)] {
+        Some(names)
+            .filter(|names| !names.is_empty())
+            .inspect(|&names| add(&format!("--{key}"), parts(key), names.clone().into()));
+    }
+    study.overrides.set.iter().for_each(|(key, text)| add("--set", parts(key), from_text(&parts(key), text)));
     Ok(given)
+}
+
+/// A variable's or `--set`'s value. A list is given as in TOML, or with just commas.
+fn from_text(key: &Key, text: &str) -> Value {
+    let split = || text.trim_matches(['[', ']']).split(',').map(str::trim).collect_vec().into();
+    if LISTS.contains(&pattern(key).as_str()) {
+        text.parse().ok().filter(Value::is_array).unwrap_or_else(split)
+    } else {
+        text.into()
+    }
+}
+
+/// The key as the docs list it.
+fn pattern(key: &Key) -> String {
+    match &key[..] {
+        [views, _, field] if views == "views" => format!("views.NAME.{field}"),
+        _ => key.join("."),
+    }
 }
 
 pub fn toml_key(part: &str) -> String {
@@ -144,11 +194,7 @@ fn read(path: &Path) -> Result<Value> {
 
 impl Entry<'_> {
     fn laid_over(&self, config: &Config, known: &BTreeMap<String, Value>) -> std::result::Result<Config, String> {
-        let name = self.key.join(".");
-        let pattern = match &self.key[..] {
-            [views, _, field] if views == "views" => format!("views.NAME.{field}"),
-            _ => name.clone(),
-        };
+        let (name, pattern) = (self.key.join("."), pattern(&self.key));
         let Some(default) = known.get(&pattern) else {
             let nearest = nearest(&pattern, known.keys().map(String::as_str)).unwrap_or_default();
             return Err(format!("there is no setting {name}. The nearest is {nearest}"));
@@ -160,6 +206,10 @@ impl Entry<'_> {
                     .to_string_lossy()
                     .as_ref()
                     .into()
+            }
+            (value, _) if LISTS.contains(&pattern.as_str()) => {
+                let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(as_text);
+                items.filter(|item| !item.is_empty()).collect_vec().into()
             }
             (value, _) => {
                 typed(value, default).map_err(|expected| format!("{name} is {value}, and must be {expected}"))?
@@ -176,7 +226,7 @@ impl Entry<'_> {
 
 /// `value` in the type of the key's default, or else what that type is. Flags and variables give only text.
 fn typed(value: &Value, default: &Value) -> std::result::Result<Value, &'static str> {
-    let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+    let text = as_text(value);
     // Helm writes 300 as 300.0, and people write 1e4.
     let as_float = |text: &str| text.parse::<f64>().ok().filter(|number| number.fract() == 0.0 && *number < 9e15);
     let whole = |text: &str| {
@@ -199,10 +249,16 @@ fn typed(value: &Value, default: &Value) -> std::result::Result<Value, &'static 
     }
 }
 
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
 fn choices(pattern: &str, error: &ConfigError) -> String {
     match pattern {
         "precision" => "expected f64, f32 or bf16".into(),
         "model.fusion" => "expected sum or concat".into(),
+        "cv.baselines" => "expected views or jive".into(),
+        "cv.controls" => "expected shuffled, terms or network".into(),
         "data.streaming" => "expected auto, always or never".into(),
         "views.NAME.transform" => "expected none, log or counts".into(),
         "views.NAME.samples" => "expected rows or columns".into(),

@@ -1,5 +1,6 @@
 //! A study and its settings, resolved and checked.
 
+mod columns;
 mod layers;
 
 use std::{collections::BTreeMap, path::PathBuf};
@@ -7,6 +8,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use itertools::Itertools;
 use polyome_cluster::{ClusterSettings, serve_admin};
 use polyome_cohort::ViewSource;
+use polyome_evaluate::{Baseline, Control};
 use polyome_mae::{Error, FitSettings, Identity, LossSettings, ModelSettings, Result, Streaming, TrainSettings};
 use polyome_torch::{ChosenDevice, DeviceRequest, Precision};
 use serde::{Deserialize, Serialize};
@@ -15,36 +17,63 @@ use crate::{arguments::Study, console};
 
 const MOST_THREADS: usize = 1024;
 const MOST_VIEWS: usize = 64;
+pub const MOST_FOLDS: usize = 1000;
+const MOST_REPEATS: usize = 100;
 /// Keys, or their first parts, that change where and how fast a run goes, but not its result.
-const PLACEMENT: [&str; 7] = ["clinical", "data.streaming", "device", "threads", "checkpoint", "admin", "cluster"];
+const PLACEMENT: [&str; 8] =
+    ["clinical", "data.streaming", "data.survival_times", "device", "threads", "checkpoint", "admin", "cluster"];
 /// A view's keys that change the result in a way that its data's fingerprint does not show.
-const PREPROCESSING: [&str; 3] = ["transform", "max_missing", "top_variance"];
+const PREPROCESSING: [&str; 4] = ["transform", "max_missing", "top_variance", "exclude"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     pub clinical: Option<PathBuf>,
-    pub target: Option<String>,
+    pub target: Vec<String>,
+    pub survival: Vec<String>,
+    pub covariate: Vec<String>,
+    pub group: Option<String>,
     pub split: Option<String>,
     pub seed: u64,
     pub device: DeviceRequest,
     /// For each process, or 0 for its share of the cores.
     pub threads: usize,
     pub precision: Precision,
-    #[serde(default)]
     pub views: BTreeMap<String, ViewSource>,
     pub data: DataSettings,
     pub model: ModelSettings,
     pub loss: LossSettings,
     pub train: TrainSettings,
+    pub cv: CvSettings,
     pub checkpoint: CheckpointSettings,
     pub admin: AdminSettings,
     pub cluster: ClusterSettings,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct DataSettings {
     pub complete_samples: bool,
     pub streaming: Streaming,
+    pub classes: Vec<String>,
+    pub numbers: Vec<String>,
+    pub survival_times: Vec<u64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CvSettings {
+    pub folds: usize,
+    pub repeats: usize,
+    pub fold_column: Option<String>,
+    pub baselines: Vec<Baseline>,
+    pub controls: Vec<Control>,
+}
+
+impl Default for CvSettings {
+    fn default() -> Self {
+        Self { folds: 5, repeats: 1, fold_column: None, baselines: vec![], controls: vec![] }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -107,23 +136,27 @@ impl Settings {
             ];
             problems.extend(rules.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem));
         }
-        for (key, _) in [("target", &self.target), ("split", &self.split)].iter().filter(|(_, column)| column.is_some())
-        {
-            problems
-                .extend(self.clinical.is_none().then(|| format!("{key} names a column, so --clinical FILE is needed")));
-        }
+        problems.extend(
+            (!(2..=MOST_FOLDS).contains(&self.cv.folds)).then(|| format!("cv.folds must be from 2 to {MOST_FOLDS}")),
+        );
+        problems.extend(
+            (!(1..=MOST_REPEATS).contains(&self.cv.repeats))
+                .then(|| format!("cv.repeats must be from 1 to {MOST_REPEATS}")),
+        );
+        problems.extend(self.column_problems());
         problems
     }
 
     pub fn fit(&self) -> FitSettings {
         let Self { seed, precision, model, loss, train, .. } = self.clone();
-        FitSettings { seed, precision, model, loss, train }
+        FitSettings { seed, precision, model, loss, train, is_rewired: false }
     }
 
     /// In order of name, which is the order of the ranks.
     pub fn sources(&self) -> Vec<ViewSource> {
         let source = |(name, view): (&String, &ViewSource)| ViewSource {
             modality: view.modality.clone().or(Some(name.clone())),
+            targets: self.task_columns().predicted().map(String::from).collect(),
             ..view.clone()
         };
         self.views.iter().map(source).collect()
@@ -144,6 +177,10 @@ impl Settings {
 
     /// The settings that decide the result. Paths do not: files are known by their content.
     pub fn identity(&self) -> Identity {
+        self.identity_with_folds().into_iter().filter(|(key, _)| !key.starts_with("cv.")).collect()
+    }
+
+    pub fn identity_with_folds(&self) -> Identity {
         let entries = layers::entries(self).into_iter().filter(|(key, _)| match &key[..] {
             [views, _, field] if views == "views" => PREPROCESSING.contains(&field.as_str()),
             _ => !PLACEMENT.iter().any(|start| key.join(".").starts_with(start)),

@@ -3,6 +3,7 @@
 mod edges;
 mod genes;
 mod names;
+mod rewire;
 
 use std::path::Path;
 
@@ -13,6 +14,7 @@ use names::Names;
 /// Two nodes and a weight.
 type Edge = (u32, u32, f64);
 
+#[derive(Clone)]
 pub struct Network {
     features: usize,
     /// Each edge once, the lower feature first, sorted.
@@ -93,6 +95,11 @@ impl Network {
     pub fn digest(&self, start: Seed) -> Seed {
         let add = |seed: Seed, &(a, b, weight): &Edge| seed.mixed(bytemuck::bytes_of(&[a.into(), b.into(), weight]));
         self.edges.iter().fold(start, add)
+    }
+
+    /// Each edge once: its two features and its weight.
+    pub fn edges(&self) -> &[Edge] {
+        &self.edges
     }
 
     pub fn edge_count(&self) -> usize {

@@ -13,7 +13,7 @@ use moments::{Moments, Training};
 use transform::Transformer;
 
 /// Z-scores are clipped here, and cells beyond it do not count in the mean and the spread.
-const CLIP: f64 = 6.0;
+pub const CLIP: f64 = 6.0;
 /// Removing a huge outlier can uncover a lesser one.
 const TRIMMING_ROUNDS: usize = 2;
 const MAX_MISSING: f64 = 0.8;
@@ -24,6 +24,7 @@ pub enum FeatureStatus {
     Constant,
     MostlyMissing,
     LowVariance,
+    Excluded,
 }
 
 /// For each feature of a view.
@@ -38,10 +39,10 @@ pub struct Preprocessing {
 }
 
 impl FeatureStatus {
-    pub const ALL: [Self; 4] = [Self::Kept, Self::Constant, Self::MostlyMissing, Self::LowVariance];
+    pub const ALL: [Self; 5] = [Self::Kept, Self::Constant, Self::MostlyMissing, Self::LowVariance, Self::Excluded];
 
     pub fn name(self) -> &'static str {
-        ["kept", "constant", "mostly missing", "low variance"][self as usize]
+        ["kept", "constant", "mostly missing", "low variance", "excluded"][self as usize]
     }
 }
 
@@ -77,7 +78,8 @@ impl Preprocessing {
             }
         }
         let least_observed = (1.0 - source.max_missing.unwrap_or(MAX_MISSING)) * profile.rows - 1e-9;
-        let status = choose_features(&moments, &observed, least_observed, source.top_variance);
+        let status =
+            choose_features(&moments, &observed, least_observed, source.excluded(&view.features), source.top_variance);
         Ok(Self::from_parts(transform, transformer.means, status, moments.mean, moments.spread))
     }
 
@@ -108,7 +110,7 @@ impl Preprocessing {
     }
 
     /// How many features have each of [`FeatureStatus::ALL`].
-    pub fn status_counts(&self) -> [u32; 4] {
+    pub fn status_counts(&self) -> [u32; FeatureStatus::ALL.len()] {
         FeatureStatus::ALL.map(|status| self.status.iter().filter(|&&own| own == status).count() as u32)
     }
 
@@ -127,6 +129,12 @@ impl Preprocessing {
         self.select(row, values, |value, _, _| value);
     }
 
+    /// A z-score of `feature` in the file's own units. Counts are for a sample of the same depth as `row`.
+    pub fn restorer(&self, row: &[f32]) -> impl Fn(usize, f64) -> f64 {
+        let inverse = self.transformer.inverse(row);
+        move |feature, score| inverse(self.centre[feature] + self.spread[feature] * score)
+    }
+
     fn select(&self, row: &[f32], values: &mut Vec<f64>, scale: impl Fn(f64, f64, f64) -> f64) {
         self.transformer.apply(row, values);
         for (input, &(feature, centre, factor)) in self.inputs.iter().enumerate() {
@@ -140,14 +148,16 @@ fn choose_features(
     moments: &Moments,
     observed: &[f64],
     least_observed: f64,
+    excluded: Vec<bool>,
     top_variance: Option<usize>,
 ) -> Vec<FeatureStatus> {
-    let status = |(&spread, &observed): (&f64, &f64)| match () {
+    let status = |(&spread, &observed, is_excluded): (&f64, &f64, bool)| match () {
+        () if is_excluded => FeatureStatus::Excluded,
         () if observed < least_observed || observed == 0.0 => FeatureStatus::MostlyMissing,
         () if spread == 0.0 => FeatureStatus::Constant,
         () => FeatureStatus::Kept,
     };
-    let mut status = moments.spread.iter().zip(observed).map(status).collect_vec();
+    let mut status = itertools::izip!(&moments.spread, observed, excluded).map(status).collect_vec();
     // As f32, so that spreads that are equal but for the order of summing tie, and go by name.
     let kept = status.iter().positions(|&status| status == FeatureStatus::Kept);
     let by_spread = kept.sorted_by(|&a, &b| (moments.spread[b] as f32).total_cmp(&(moments.spread[a] as f32)));

@@ -40,6 +40,13 @@ impl Transformer {
         values.extend(row.iter().map(|value| f64::from((value * scale).clamp(0.0, f32::MAX).ln_1p())));
     }
 
+    /// Undoes [`Self::apply`] for this row.
+    pub fn inverse(&self, row: &[f32]) -> impl Fn(f64) -> f64 + use<> {
+        let (transform, depth) =
+            (self.transform, if self.transform == Transform::Counts { self.depth(row) } else { 1.0 });
+        move |value| if transform == Transform::None { value } else { value.exp_m1().max(0.0) * depth }
+    }
+
     /// The row's total over an average row's, on the features that it has.
     fn depth(&self, row: &[f32]) -> f64 {
         let observed = row.iter().zip(&self.means).filter(|(value, _)| !value.is_nan());

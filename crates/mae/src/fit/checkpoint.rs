@@ -1,7 +1,7 @@
-//! A run's checkpoints: `FIT/STEP/` folders, of which the newest two are kept.
+//! A run's checkpoints: `FIT/STEP/` folders, of which the newest two are kept, and its journal of finished work,
+//! `NAME.finished/`.
 
 use std::{
-    cell::Cell,
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
@@ -9,7 +9,10 @@ use std::{
 };
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use super::trainer::timed;
 use crate::{
@@ -18,6 +21,7 @@ use crate::{
 };
 
 const FORMAT: Format = Format { name: "polyome-checkpoint", version: 1 };
+const FINISHED: &str = ".finished";
 const KEPT: usize = 2;
 /// Without a number of steps, checkpoints are at least this far apart, and take at most a fiftieth of the time.
 const LEAST_INTERVAL: Duration = Duration::from_secs(10);
@@ -31,10 +35,10 @@ pub struct Checkpoints {
     identity: Identity,
     /// In steps, or 0 to go by the clock.
     every: u64,
-    /// Whether to discard the checkpoints of a different run, rather than refuse it.
-    replace: bool,
-    next_due: Cell<Instant>,
 }
+
+/// When one fit's next checkpoint is due by the clock.
+pub struct Schedule(Instant);
 
 #[derive(Serialize, Deserialize)]
 struct Content<T> {
@@ -42,46 +46,66 @@ struct Content<T> {
     progress: T,
 }
 
+impl Schedule {
+    pub fn new() -> Self {
+        Self(Instant::now() + LEAST_INTERVAL)
+    }
+
+    pub fn is_due(&self, checkpoints: &Checkpoints, step: u64) -> bool {
+        if checkpoints.every == 0 { Instant::now() >= self.0 } else { step.is_multiple_of(checkpoints.every) }
+    }
+
+    pub fn saving(&mut self, save: impl FnOnce() -> Result<()>) -> Result<()> {
+        let started = Instant::now();
+        timed("checkpoint", save)?;
+        self.0 = Instant::now() + LEAST_INTERVAL.max(started.elapsed() * WORK_PER_SAVE);
+        Ok(())
+    }
+}
+
 impl Checkpoints {
-    pub fn new(folder: PathBuf, identity: Identity, every: u64, replace: bool) -> Self {
-        Self { folder, identity, every, replace, next_due: Cell::new(Instant::now() + LEAST_INTERVAL) }
+    /// What a different run left in `folder` is refused, or with `replace` discarded.
+    pub fn open(folder: PathBuf, identity: Identity, every: u64, replace: bool) -> Result<Self> {
+        let earlier = Self::marker(&folder).iter().find_map(|saved| FORMAT.peek::<Content<IgnoredAny>>(saved));
+        let checkpoints = Self { folder, identity, every };
+        match earlier.map(|earlier| checkpoints.check(&earlier.identity)) {
+            Some(Err(_)) if replace => remove(&checkpoints.folder)?,
+            Some(Err(error)) => return Err(error),
+            _ => {}
+        }
+        Ok(checkpoints)
     }
 
-    pub(super) fn is_due(&self, step: u64) -> bool {
-        if self.every == 0 { Instant::now() >= self.next_due.get() } else { step.is_multiple_of(self.every) }
+    /// What [`Self::finish`] recorded under this name.
+    pub fn finished<T: DeserializeOwned>(&self, name: &str) -> Result<Option<(T, Tensors)>> {
+        self.newest(&format!("{name}{FINISHED}"))
     }
 
-    pub(super) fn save(
-        &self,
-        fit: &str,
-        step: u64,
-        progress: &impl Serialize,
-        state: impl FnOnce() -> Result<Tensors>,
-    ) -> Result<()> {
-        let (started, folder) = (Instant::now(), self.folder.join(fit).join(format!("{step:010}")));
-        let content = Content { identity: self.identity.clone(), progress };
-        timed("checkpoint", || FORMAT.save(&folder, &content, &state()?))?;
+    /// Records a result, and removes what led to it: the fit of this name, and everything called `NAME.*`.
+    pub(super) fn finish(&self, name: &str, content: &impl Serialize, tensors: &Tensors) -> Result<()> {
+        self.save(&format!("{name}{FINISHED}"), 0, content, tensors)?;
+        let is_part = |folder: &PathBuf| {
+            let rest = folder.file_name().and_then(|other| other.to_str()?.strip_prefix(name));
+            rest.is_some_and(|rest| rest.is_empty() || (rest.starts_with('.') && rest != FINISHED))
+        };
+        subfolders(&self.folder).into_iter().filter(is_part).try_for_each(|folder| remove(&folder))
+    }
+
+    pub(super) fn save(&self, fit: &str, step: u64, progress: &impl Serialize, state: &Tensors) -> Result<()> {
+        let folder = self.folder.join(fit).join(format!("{step:010}"));
+        FORMAT.save(&folder, &Content { identity: self.identity.clone(), progress }, state)?;
         // Anything later is damaged, or the run would have resumed from it.
         let (older, later): (Vec<_>, Vec<_>) =
             subfolders(&self.folder.join(fit)).into_iter().partition(|other| *other <= folder);
         let (complete, partial): (Vec<_>, Vec<_>) = older.into_iter().partition(|other| other.join(MANIFEST).exists());
-        for stale in complete.iter().skip(KEPT).chain(&partial).chain(&later) {
-            fs::remove_dir_all(stale).map_err(Error::storage(stale))?;
-        }
-        self.next_due.set(Instant::now() + LEAST_INTERVAL.max(started.elapsed() * WORK_PER_SAVE));
-        Ok(())
+        complete.iter().skip(KEPT).chain(&partial).chain(&later).try_for_each(|stale| remove(stale))
     }
 
     /// The newest checkpoint of the fit that is whole.
-    pub fn newest<T: DeserializeOwned>(&self, fit: &str) -> Result<Option<(T, Tensors)>> {
+    pub(super) fn newest<T: DeserializeOwned>(&self, fit: &str) -> Result<Option<(T, Tensors)>> {
         for folder in subfolders(&self.folder.join(fit)).iter().filter(|folder| folder.join(MANIFEST).exists()) {
             match FORMAT.load::<Content<T>>(folder) {
-                Ok((content, state)) => {
-                    return match differences(&content.identity, &self.identity) {
-                        None => Ok(Some((content.progress, state))),
-                        Some(changes) => self.discard(fit, &changes).map(|()| None),
-                    };
-                }
+                Ok((content, state)) => return self.check(&content.identity).map(|()| Some((content.progress, state))),
                 Err(error @ Error::Storage { .. }) => tracing::warn!("skipping a checkpoint: {error}"),
                 Err(error) => return Err(error),
             }
@@ -89,10 +113,8 @@ impl Checkpoints {
         Ok(None)
     }
 
-    fn discard(&self, fit: &str, changes: &str) -> Result<()> {
-        if self.replace {
-            return fs::remove_dir_all(self.folder.join(fit)).map_err(Error::storage(&self.folder));
-        }
+    fn check(&self, earlier: &Identity) -> Result<()> {
+        let Some(changes) = differences(earlier, &self.identity) else { return Ok(()) };
         let cure = "Undo that to continue it, choose another --out, or start over with --force";
         Err(Error::Input(format!("{} is from a different run: {changes}. {cure}", self.folder.display())))
     }
@@ -102,6 +124,12 @@ impl Checkpoints {
         let steps = subfolders(folder).into_iter().flat_map(|fit| subfolders(&fit));
         steps.filter(|step| step.join(MANIFEST).exists()).collect()
     }
+}
+
+/// Another shard of the run may have been faster.
+fn remove(folder: &Path) -> Result<()> {
+    fs::remove_dir_all(folder)
+        .or_else(|error| if folder.exists() { Err(Error::storage(folder)(error)) } else { Ok(()) })
 }
 
 /// In descending order of name.

@@ -23,24 +23,26 @@ pub struct StepRecord {
     pub network: f64,
     pub similarity: f64,
     pub mean_similarity: f64,
-    pub validation_loss: Option<f64>,
+    pub mutual_information: f64,
 }
 
 pub struct History {
     weights: LossSettings,
-    records: Vec<StepRecord>,
+    pub records: Vec<StepRecord>,
     unread: Vec<Tensor>,
     first_unread_began: Option<Instant>,
-    step_seconds: Vec<f64>,
+    /// Of each step that this process ran.
+    pub step_seconds: Vec<f64>,
 }
 
 impl StepRecord {
-    fn terms(&self) -> [(&'static str, f64); 4] {
+    fn terms(&self) -> [(&'static str, f64); 5] {
         [
             ("task", self.task),
             ("reconstruction", self.reconstruction),
             ("network", self.network),
             ("similarity", self.similarity),
+            ("mutual_information", self.mutual_information),
         ]
     }
 
@@ -62,9 +64,7 @@ impl History {
     pub fn new(weights: LossSettings, saved: Option<&Tensor>) -> Self {
         let mut history =
             Self { weights, records: vec![], unread: vec![], first_unread_began: None, step_seconds: vec![] };
-        for row in saved.map(to_vec).unwrap_or_default().chunks_exact(COLUMNS) {
-            history.push(row, Some(row[COLUMNS - 1]).filter(|loss| !loss.is_nan()));
-        }
+        saved.map(to_vec).unwrap_or_default().chunks_exact(COLUMNS).for_each(|row| history.push(row));
         history
     }
 
@@ -72,7 +72,7 @@ impl History {
         self.records.len() as u64
     }
 
-    /// `values` are the task, similarity, mean similarity, reconstruction and network.
+    /// `values` are the task, similarity, mean similarity, reconstruction, network and mutual information.
     pub fn add(&mut self, values: Tensor, began: Instant) {
         self.first_unread_began.get_or_insert(began);
         self.unread.push(values);
@@ -85,7 +85,7 @@ impl History {
     /// Reads and checks the steps added since the last call, and returns them.
     pub fn settle(&mut self) -> Result<&[StepRecord]> {
         let (first, unread) = (self.records.len(), std::mem::take(&mut self.unread));
-        to_vec(&Tensor::cat(&unread, 0)).chunks(COLUMNS - 1).for_each(|row| self.push(row, None));
+        to_vec(&Tensor::cat(&unread, 0)).chunks(COLUMNS).for_each(|row| self.push(row));
         let seconds = self.first_unread_began.take().map_or(0.0, |began| began.elapsed().as_secs_f64());
         self.step_seconds.extend(unread.iter().map(|_| seconds / unread.len() as f64));
         for record in &self.records[first..] {
@@ -96,37 +96,22 @@ impl History {
         Ok(&self.records[first..])
     }
 
-    pub fn note_validation(&mut self, loss: f64) {
-        gauge!("polyome_validation_score", "score" => "log_loss").set(loss);
-        self.records.last_mut().into_iter().for_each(|record| record.validation_loss = Some(loss));
-    }
-
     pub fn to_tensor(&self) -> Tensor {
         let row = |r: &StepRecord| {
-            [
-                r.task,
-                r.similarity,
-                r.mean_similarity,
-                r.reconstruction,
-                r.network,
-                r.validation_loss.unwrap_or(f64::NAN),
-            ]
+            [r.task, r.similarity, r.mean_similarity, r.reconstruction, r.network, r.mutual_information]
         };
         Tensor::from_slice(&self.records.iter().flat_map(row).collect_vec())
     }
 
-    /// The records, and the seconds that each step took.
-    pub fn finish(self) -> (Vec<StepRecord>, Vec<f64>) {
-        (self.records, self.step_seconds)
-    }
-
-    fn push(&mut self, values: &[f64], validation_loss: Option<f64>) {
-        let [task, similarity, mean_similarity, reconstruction, network] = std::array::from_fn(|index| values[index]);
+    fn push(&mut self, values: &[f64]) {
+        let [task, similarity, mean_similarity, reconstruction, network, mutual_information] =
+            std::array::from_fn(|index| values[index]);
         let weights = &self.weights;
         let loss = task
             + weights.reconstruction * reconstruction
             + weights.network * network
-            + weights.similarity * similarity;
+            + weights.similarity * similarity
+            - weights.mutual_information * mutual_information;
         let step = self.steps() + 1;
         self.records.push(StepRecord {
             step,
@@ -136,7 +121,7 @@ impl History {
             network,
             similarity,
             mean_similarity,
-            validation_loss,
+            mutual_information,
         });
     }
 }

@@ -65,6 +65,8 @@ impl Shard {
         let (observed_cells, transform) = (std::mem::take(&mut data.observed_cells), preprocessing.transform());
         let begun = Begun { observed_cells, transform, features: preprocessing.status_counts(), is_streamed };
         let network = loaded.network.as_ref().map(|network| network.among(preprocessing.inputs()));
+        let network =
+            network.map(|network| if plan.is_rewired { network.rewired(plan.seed.named("rewiring")) } else { network });
         let laplacian = network.filter(|network| network.edge_count() > 0).map(|network| network.laplacian());
         let model = ViewModel::new(plan, data, feature_weights, laplacian.as_ref());
         Ok((ViewFit { preprocessing, training, model, open_step: None }, begun))

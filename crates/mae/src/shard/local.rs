@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::{Network, View, ViewSource};
+use polyome_cohort::ViewSource;
 use tch::{Device, Tensor};
 
-use crate::{Peers, Place, Reply, Request, Result, Shard, Shards, Streaming};
+use crate::{LoadedView, Peers, Place, Reply, Request, Result, Shard, Shards, Streaming};
 
 pub struct LocalShards(Vec<Shard>);
 
@@ -20,11 +20,6 @@ impl LocalShards {
                 .collect(),
         )
     }
-
-    /// The aligned views and their networks, for a method that does not train through the shards.
-    pub fn into_views(self) -> Result<Vec<(Arc<View>, Option<Network>)>> {
-        self.0.into_iter().map(|shard| shard.source.into_loaded()).collect()
-    }
 }
 
 impl Shards for LocalShards {
@@ -35,6 +30,15 @@ impl Shards for LocalShards {
     fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>> {
         let answers = self.0.iter_mut().zip(requests).map(|(shard, request)| shard.answer(request, &mut NoPeers));
         answers.collect()
+    }
+
+    fn fork(&self) -> Option<Self> {
+        let fork = |shard: &Shard| Shard { source: shard.source.fork(), fit: None, ..*shard };
+        self.0.iter().all(|shard| shard.device == Device::Cpu).then(|| Self(self.0.iter().map(fork).collect()))
+    }
+
+    fn loaded(&self) -> Option<Vec<Arc<LoadedView>>> {
+        self.0.iter().map(|shard| shard.source.loaded().ok().cloned()).collect()
     }
 }
 

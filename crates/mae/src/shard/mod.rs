@@ -1,6 +1,7 @@
 //! One replica of one view: its share of the rows, its copy of the view's model, and its answers to the loop.
 
 mod begin;
+mod information;
 mod local;
 mod source;
 
@@ -11,12 +12,13 @@ use tch::Device;
 
 use crate::{
     Error, Peers, Reply, Request, Result, Tensors, ViewModel,
-    view::{FrozenEncoder, Pass, add_preprocessing},
+    tensors::has_shape,
+    view::{FrozenView, Pass, add_preprocessing},
 };
 pub use begin::Streaming;
 pub use local::LocalShards;
-pub use source::Place;
 use source::Source;
+pub use source::{LoadedView, Place};
 
 pub struct Shard {
     source: Source,
@@ -59,18 +61,32 @@ impl Shard {
                 Reply::Tensor(fit.open_step.insert((step, pass)).1.embedding().shallow_clone())
             }
             Request::Step { gradient, learning_rate } => {
+                let (place, has_network) = (self.source.place, self.source.loaded()?.answer.network_edges > 0);
                 let fit = self.fit()?;
                 let open_step = fit.open_step.take().filter(|(_, pass)| gradient.size() == pass.embedding().size());
-                let (step, pass) = open_step.ok_or_else(|| Error::unexpected("a gradient that fits no embedding"))?;
+                let (step, mut pass) =
+                    open_step.ok_or_else(|| Error::unexpected("a gradient that fits no embedding"))?;
+                if has_network && fit.model.plan.mutual_information > 0.0 {
+                    information::add(&fit.model, &mut pass, step, place, peers)?;
+                }
                 let terms = fit.model.backward(pass, &gradient);
                 peers.sum(&mut fit.model.parameters.flat_gradient)?;
                 fit.model.update(step, learning_rate);
                 Reply::Tensor(terms)
             }
+            Request::Multiply { factor, and_back } => {
+                let fit = self.fit()?;
+                if !has_shape(&factor, &[fit.training.len() as i64, -1]) {
+                    return Err(Error::unexpected("a factor for other rows"));
+                }
+                let mut product = fit.model.data.transposed_times(&factor);
+                peers.sum(&mut product)?;
+                Reply::Tensor(if and_back { fit.model.data.times(&product) } else { product })
+            }
             Request::Evaluate { samples, weights } => {
                 let view = &self.source.loaded()?.view;
-                let encoder = FrozenEncoder::new(&weights, view.features.len(), self.device)?;
-                Reply::Tensor(encoder.embed(view, &positions(&samples, &view.samples)?))
+                let frozen = FrozenView::new(&weights, view.features.len(), self.device)?;
+                Reply::Tensor(frozen.embed_rows(view, &positions(&samples, &view.samples)?))
             }
             Request::Snapshot => Reply::Tensors(self.fit()?.model.parameters.state()),
             Request::Export => Reply::Tensors(self.export()?),

@@ -21,18 +21,19 @@ impl Place {
 
 pub struct Source {
     pub settings: ViewSource,
-    place: Place,
+    pub place: Place,
     matrix: Option<Matrix>,
-    loaded: Option<Loaded>,
+    loaded: Option<Arc<LoadedView>>,
 }
 
-pub struct Loaded {
+/// A shard's rows of a view.
+pub struct LoadedView {
     pub view: Arc<View>,
     /// On the first replica only.
     pub network: Option<Network>,
     axes: Axes,
     request: Align,
-    answer: Aligned,
+    pub(super) answer: Aligned,
 }
 
 impl Source {
@@ -50,18 +51,17 @@ impl Source {
 
     pub fn align(&mut self, request: Align) -> Result<Aligned> {
         let kept = self.loaded.take().filter(|loaded| loaded.request == request);
-        let loaded = kept.map_or_else(|| self.load(request), Ok)?;
+        let loaded = kept.map_or_else(|| self.load(request).map(Arc::new), Ok)?;
         Ok(self.loaded.insert(loaded).answer.clone())
     }
 
-    pub fn loaded(&self) -> Result<&Loaded> {
+    pub fn loaded(&self) -> Result<&Arc<LoadedView>> {
         self.loaded.as_ref().ok_or_else(|| Error::unexpected("a request before the samples were aligned"))
     }
 
-    pub fn into_loaded(self) -> Result<(Arc<View>, Option<Network>)> {
-        self.loaded
-            .map(|loaded| (loaded.view, loaded.network))
-            .ok_or_else(|| Error::unexpected("a view that was not aligned"))
+    /// Shares what has been loaded.
+    pub fn fork(&self) -> Self {
+        Self { loaded: self.loaded.clone(), ..Self::new(self.settings.clone(), self.place) }
     }
 
     /// A number for each sample that depends on its id alone.
@@ -75,13 +75,14 @@ impl Source {
         Ok(self.matrix.take().map_or_else(|| Matrix::read(&self.settings, Values::in_memory()), Ok)?)
     }
 
-    fn load(&mut self, request: Align) -> Result<Loaded> {
+    fn load(&mut self, request: Align) -> Result<LoadedView> {
         let (matrix, Place { replica, replicas }) = (self.take_matrix()?, self.place);
         let axes = matrix.axes.clone();
         let places = request.places_of(axes.oriented(request.samples_in).0);
         let own: Vec<_> =
             places.map(|place| place.filter(|&sample| Place::replica_of(sample, replicas) == replica)).collect();
         let view = View::new(matrix.tidy(request.samples_in)?, &own, request.features.as_deref())?;
+        self.settings.check_exclusions(&view.features)?;
         let network = Network::read(&self.settings, &view.features)?;
         let answer = Aligned {
             features: view.features.clone(),
@@ -94,6 +95,6 @@ impl Source {
             digest: network.as_ref().map_or(view.digest, |network| network.digest(view.digest)).0,
             is_packed: view.is_packed(),
         };
-        Ok(Loaded { view: Arc::new(view), network: network.filter(|_| replica == 0), axes, request, answer })
+        Ok(LoadedView { view: Arc::new(view), network: network.filter(|_| replica == 0), axes, request, answer })
     }
 }

@@ -8,9 +8,9 @@ use polyome_cohort::seed::Seed;
 use polyome_torch::Compute;
 use tch::Tensor;
 
-use crate::{FitSettings, Fusion};
+use crate::{FitSettings, Fusion, Outcome};
 pub use fusion::Mixture;
-pub use head::{Head, probabilities};
+pub use head::Head;
 
 pub struct Shared {
     pub head: Option<Head>,
@@ -25,14 +25,17 @@ pub struct Batch {
     pub present: Vec<Vec<bool>>,
     /// The views that the head sees, if view dropout hides some.
     pub shown: Option<Vec<Vec<bool>>>,
-    pub classes: Vec<Option<usize>>,
+    /// For each target.
+    pub outcomes: Vec<Outcome>,
+    /// Samples x outputs, added to the head's scores.
+    pub offsets: Option<Tensor>,
 }
 
 impl Shared {
-    pub fn new(settings: &FitSettings, views: usize, classes: Option<usize>, seed: Seed, compute: Compute) -> Self {
+    pub fn new(settings: &FitSettings, views: usize, outputs: usize, seed: Seed, compute: Compute) -> Self {
         let (fusion, similarity_weight) = (settings.model.fusion, settings.loss.similarity);
         let inputs = fusion.width(views, settings.model.latent);
-        let head = classes.map(|classes| Head::new(inputs, classes, seed.named("head"), compute));
+        let head = (outputs > 0).then(|| Head::new(inputs, outputs, seed.named("head"), compute));
         Self { head, fusion, similarity_weight, compute }
     }
 
@@ -51,7 +54,7 @@ impl Shared {
         }
         if let Some(head) = &mut self.head {
             let shown = batch.shown.as_ref().map_or(mixture, |shown| Mixture::new(self.fusion, shown, &self.compute));
-            let (task, to_fused) = head.backward(&shown.fuse(embeddings), &batch.classes);
+            let (task, to_fused) = head.backward(&shown.fuse(embeddings), batch);
             shown.pull_back(&to_fused, &mut gradient);
             values[0] = task;
         }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use polyome_cohort::View;
 use polyome_torch::HostBuffer;
 use rayon::prelude::*;
-use tch::{Kind, Tensor};
+use tch::{Device, Kind, Tensor};
 
 /// Cells that are prepared at a time in a pass over all rows, though never so few rows that a product is slow.
 const BLOCK_CELLS: usize = 1 << 21;
@@ -26,6 +27,30 @@ pub struct Block {
 
 pub fn block_rows(features: usize) -> usize {
     (BLOCK_CELLS / features).max(LEAST_BLOCK_ROWS)
+}
+
+/// A row of `width` values for each of `samples`, as `prepare` makes them from the view's. What is missing is NaN.
+pub fn dense_rows(
+    view: &View,
+    samples: &[u32],
+    width: usize,
+    prepare: impl Fn(&[f32], &mut Vec<f64>) + Sync,
+    (kind, device): (Kind, Device),
+) -> Tensor {
+    let (matrix, block) = (Tensor::empty([samples.len() as i64, width as i64], (kind, device)), block_rows(width));
+    let mut cells = HostBuffer::zeros(&[block.min(samples.len()) as i64, width as i64], Kind::Double);
+    for (samples, mut target) in samples.chunks(block).zip(matrix.split(block as i64, 0)) {
+        let rows = bytemuck::cast_slice_mut::<_, f64>(cells.as_mut()).par_chunks_mut(width);
+        rows.zip(samples).for_each_init(Vec::new, |values, (row, sample)| match view.samples.binary_search(sample) {
+            Ok(index) => {
+                prepare(&view.row(index), values);
+                row.copy_from_slice(values);
+            }
+            Err(_) => row.fill(f64::NAN),
+        });
+        cells.lend(|cells| target.copy_(&cells.narrow(0, 0, samples.len() as i64)));
+    }
+    matrix
 }
 
 impl Block {

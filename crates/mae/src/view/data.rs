@@ -16,6 +16,7 @@ use super::{
 
 pub struct ViewData {
     pub(super) compute: Compute,
+    rows: usize,
     /// For each row.
     pub observed_cells: Vec<u32>,
     /// `M' r` for the contrasts `r`, in f64.
@@ -72,11 +73,42 @@ impl ViewData {
             None => Storage::Streamed { read_row, spare: Some(block), fetching: None },
         };
         let buffer = Tensor::empty([0, features as i64], (compute.product_kind, device));
-        Self { compute, observed_cells, contrast_products: products, storage, buffer }
+        Self { compute, rows, observed_cells, contrast_products: products, storage, buffer }
     }
 
     pub fn features(&self) -> i64 {
         self.buffer.size()[1]
+    }
+
+    /// `M' factor`, in the factor's type.
+    pub(crate) fn transposed_times(&mut self, factor: &Tensor) -> Tensor {
+        let factor = factor.to_device(self.compute.device);
+        let mut sum = Tensor::zeros([self.features(), factor.size()[1]], (factor.kind(), factor.device()));
+        self.each_block(factor.kind(), |start, block| {
+            drop(sum.addmm_(&block.tr(), &factor.narrow(0, start, block.size()[0])))
+        });
+        sum
+    }
+
+    /// `M factor`, likewise.
+    pub(crate) fn times(&mut self, factor: &Tensor) -> Tensor {
+        let product = Tensor::empty([self.rows as i64, factor.size()[1]], (factor.kind(), factor.device()));
+        self.each_block(factor.kind(), |start, block| {
+            drop(block.mm_out(&product.narrow(0, start, block.size()[0]), factor))
+        });
+        product
+    }
+
+    fn each_block(&mut self, kind: Kind, mut work: impl FnMut(i64, Tensor)) {
+        let rows = (0..self.rows).collect_vec();
+        let blocks = rows.chunks(block_rows(self.features() as usize)).collect_vec();
+        for (block, next) in blocks.iter().circular_tuple_windows() {
+            let matrix = match &self.storage {
+                Storage::Resident { matrix, .. } => matrix.narrow(0, block[0] as i64, block.len() as i64),
+                Storage::Streamed { .. } => self.gather(block, next).matrix,
+            };
+            work(block[0] as i64, matrix.to_kind(kind));
+        }
     }
 
     /// The batch of `rows`. Streamed data starts on the `upcoming` one.

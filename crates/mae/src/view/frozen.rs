@@ -1,4 +1,4 @@
-//! An exported encoder with its preprocessing. It works in f64, so that a sample's embedding does not depend,
+//! A view's exported model with its preprocessing. It works in f64, so that a sample's embedding does not depend,
 //! at any printed digit, on its batch, its replica or the device.
 
 use polyome_cohort::{FeatureStatus, Preprocessing, Transform, View};
@@ -6,19 +6,31 @@ use polyome_torch::to_vec;
 use tch::{Device, Kind, Tensor};
 
 use super::{
-    blocks::{Block, block_rows},
+    blocks::{Block, block_rows, dense_rows},
     layers,
 };
 use crate::{Error, Result, Tensors, tensors::widened};
 
-pub struct FrozenEncoder {
-    preprocessing: Preprocessing,
+pub const DECODER: &str = "decoder";
+
+pub struct FrozenView {
+    pub preprocessing: Preprocessing,
     /// Each layer's weight and bias.
-    blocks: Vec<Tensor>,
+    pub blocks: Vec<Tensor>,
+    /// Inputs x latent. A linear model has none.
+    pub decoder: Option<Tensor>,
 }
 
 pub fn block_name(index: usize) -> String {
     format!("encoder.{}.{}", index / 2, if index.is_multiple_of(2) { "weight" } else { "bias" })
+}
+
+/// Keeps the preprocessing of a one-layer model's `weights`, and makes the layer `inputs * weight`.
+pub fn with_linear_encoder(mut weights: Tensors, weight: &Tensor) -> Tensors {
+    weights.0.remove(DECODER);
+    weights.keep(block_name(0), weight);
+    weights.keep(block_name(1), &weight.narrow(0, 0, 1).zeros_like());
+    weights
 }
 
 pub fn add_preprocessing(weights: &mut Tensors, preprocessing: &Preprocessing) {
@@ -51,7 +63,7 @@ pub fn read_preprocessing(weights: &Tensors, features: usize) -> Result<Preproce
     ))
 }
 
-impl FrozenEncoder {
+impl FrozenView {
     pub fn new(weights: &Tensors, features: usize, device: Device) -> Result<Self> {
         let preprocessing = read_preprocessing(weights, features)?;
         let (mut inputs, mut blocks) = (preprocessing.inputs().len() as i64, Vec::new());
@@ -61,18 +73,45 @@ impl FrozenEncoder {
             let bias = weights.get(&block_name(blocks.len() + 1), &[1, inputs])?;
             blocks.extend([widened(weight, device), widened(bias, device)]);
         }
-        Ok(Self { preprocessing, blocks })
+        let decoder = weights.get(DECODER, &[preprocessing.inputs().len() as i64, inputs]).ok();
+        Ok(Self { preprocessing, blocks, decoder: decoder.map(|decoder| widened(decoder, device)) })
     }
 
-    pub fn embed(&self, view: &View, rows: &[usize]) -> Tensor {
-        let (weight, bias, preprocessing) = (&self.blocks[0], &self.blocks[1], &self.preprocessing);
+    /// The encoder's inputs for these samples, with NaN for what is missing.
+    pub fn inputs(&self, view: &View, samples: &[u32]) -> Tensor {
+        let (preprocessing, width) = (&self.preprocessing, self.preprocessing.inputs().len());
+        dense_rows(
+            view,
+            samples,
+            width,
+            |row, scaled| preprocessing.apply(row, scaled),
+            (Kind::Double, self.blocks[0].device()),
+        )
+    }
+
+    /// Samples in blocks whose inputs take little memory.
+    pub fn blocks_of<'a>(&self, samples: &'a [u32]) -> std::slice::Chunks<'a, u32> {
+        samples.chunks(block_rows(self.preprocessing.inputs().len()))
+    }
+
+    pub fn embed(&self, inputs: &Tensor) -> Tensor {
+        self.embed_filled(&inputs.nan_to_num(0.0, None, None))
+    }
+
+    fn embed_filled(&self, inputs: &Tensor) -> Tensor {
+        let first = self.blocks[1].addmm(&inputs.to_device(self.blocks[0].device()), &self.blocks[0]);
+        layers::forward(first, &self.blocks[2..]).swap_remove(self.blocks.len() / 2 - 1)
+    }
+
+    /// In main memory. `rows` are places in the view.
+    pub fn embed_rows(&self, view: &View, rows: &[usize]) -> Tensor {
+        let preprocessing = &self.preprocessing;
         let (inputs, latent) = (preprocessing.inputs().len(), self.blocks[self.blocks.len() - 1].size()[1]);
         let embedding = Tensor::empty([rows.len() as i64, latent], (Kind::Double, Device::Cpu));
         let mut block = Block::new(inputs, Kind::Double);
         for (rows, mut target) in rows.chunks(block_rows(inputs)).zip(embedding.split(block_rows(inputs) as i64, 0)) {
             block.fill(rows, &|row, scaled| preprocessing.apply(&view.row(row), scaled));
-            let first = block.with_matrix(|matrix| bias.addmm(&matrix.to_device(weight.device()), weight));
-            target.copy_(&layers::forward(first, &self.blocks[2..])[self.blocks.len() / 2 - 1]);
+            target.copy_(&block.with_matrix(|matrix| self.embed_filled(matrix)));
         }
         embedding
     }

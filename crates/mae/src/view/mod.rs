@@ -6,6 +6,7 @@
 mod blocks;
 mod data;
 mod frozen;
+mod information;
 mod input;
 mod layers;
 mod missing;
@@ -17,20 +18,23 @@ use polyome_torch::{Compute, add_product, product};
 use tch::Tensor;
 
 use crate::{Parameters, Tensors, ViewPlan, parameters::initialise};
+pub use blocks::dense_rows;
 use data::Rows;
 pub use data::ViewData;
-pub use frozen::{FrozenEncoder, add_preprocessing, read_preprocessing};
+pub use frozen::{FrozenView, add_preprocessing, read_preprocessing, with_linear_encoder};
+use information::InformationTerm;
 use input::{InputLayer, Noise};
 use network::NetworkTerm;
 
 pub struct ViewModel {
     /// `[W | Y']`, the first bias, then each further layer's weight and bias. Weights are inputs x outputs.
     pub parameters: Parameters,
-    plan: ViewPlan,
+    pub(crate) plan: ViewPlan,
     compute: Compute,
-    data: ViewData,
+    pub(crate) data: ViewData,
     input: InputLayer,
     network: Option<NetworkTerm>,
+    information: Option<InformationTerm>,
 }
 
 /// A step's state between its embedding and its backward pass.
@@ -56,6 +60,11 @@ impl Pass {
         &self.activations[self.activations.len() - 1]
     }
 
+    /// After [`ViewModel::prepare`].
+    pub(crate) fn add_gradient(&mut self, to_embedding: &Tensor) {
+        self.own.iter_mut().for_each(|own| own.to_embedding += to_embedding);
+    }
+
     /// The derivative of the weighted reconstruction term by each error.
     fn error_factor(&self, plan: &ViewPlan) -> f64 {
         2.0 * plan.reconstruction / self.observed_cells.max(1) as f64
@@ -79,8 +88,11 @@ impl ViewModel {
             initialise(block, shapes[index - index % 2][0], plan.seed.numbered(index as u64));
         }
         let input = InputLayer::new(&plan, &parameters.values[0], feature_weights, compute);
+        let information = network.filter(|_| plan.mutual_information > 0.0);
+        let information =
+            information.map(|laplacian| InformationTerm::new(laplacian, plan.seed.named("edges"), compute));
         let network = network.filter(|_| plan.network > 0.0).map(|laplacian| NetworkTerm::new(laplacian, &compute));
-        Self { parameters, plan, compute, data, input, network }
+        Self { parameters, plan, compute, data, input, network, information }
     }
 
     /// Embeds the given rows of the data, which ascend. `keys` identify their samples, for the noise.
@@ -103,6 +115,18 @@ impl ViewModel {
         }
     }
 
+    /// Adds the mutual-information term of the whole `batch` to the pass. Returns the gradient to the batch.
+    pub(crate) fn add_information(&self, pass: &mut Pass, batch: &Tensor, step: u64) -> Tensor {
+        self.prepare(pass);
+        let Some((term, own)) = self.information.as_ref().zip(pass.own.as_ref()) else { return batch.zeros_like() };
+        let (_, decoder) = split_at(&self.parameters.values[0], self.input.width);
+        let (_, mut to_decoder) = split_at(&self.parameters.gradients[0], self.input.width);
+        let (found, weight) = (term.evaluate(batch, &decoder, step), -self.plan.mutual_information);
+        own.values.get(2).copy_(&found.value);
+        let _ = to_decoder.index_add_(0, &found.features, &(found.to_features * weight));
+        (found.to_embedding * weight).contiguous()
+    }
+
     fn own_terms(&self, pass: &Pass) -> OwnTerms {
         let (_, decoder) = split_at(&self.parameters.values[0], self.input.width);
         let (_, mut to_decoder) = split_at(&self.parameters.gradients[0], self.input.width);
@@ -115,11 +139,12 @@ impl ViewModel {
         };
         let (errors, to_embedding) =
             reconstruction::evaluate(pass, &decoder, pass.error_factor(&self.plan), &mut to_decoder);
-        OwnTerms { values: Tensor::stack(&[errors / pass.observed_cells.max(1) as f64, network], 0), to_embedding }
+        let values = [errors / pass.observed_cells.max(1) as f64, network, self.compute.zeros(&[])];
+        OwnTerms { values: Tensor::stack(&values, 0), to_embedding }
     }
 
     /// Completes the gradient of these rows, given that of the shared terms to their embedding.
-    /// Returns the rows' part of the reconstruction term, and the network term.
+    /// Returns the rows' part of the reconstruction term, and the network and mutual-information terms.
     pub fn backward(&mut self, mut pass: Pass, from_shared: &Tensor) -> Tensor {
         let own = pass.own.take().unwrap_or_else(|| self.own_terms(&pass));
         let Parameters { values, gradients, .. } = &mut self.parameters;
@@ -143,7 +168,7 @@ impl ViewModel {
     pub fn export(&mut self) -> Tensors {
         let (weight, decoder) = split_at(self.input.refresh(), self.input.width);
         let mut weights = Tensors::default();
-        weights.keep("decoder", &decoder);
+        weights.keep(frozen::DECODER, &decoder);
         for (index, block) in [&(weight * self.input.gain)].into_iter().chain(&self.parameters.values[1..]).enumerate()
         {
             weights.keep(frozen::block_name(index), block);

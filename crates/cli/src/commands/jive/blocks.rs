@@ -3,18 +3,15 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::{ClassTarget, examples};
+use polyome_cohort::{examples, read_labels};
 use polyome_jive::{Data, Fit, Scaling};
 use polyome_mae::{Error, Result};
 use polyome_torch::Precision;
 use tch::Tensor;
 
 use crate::{
-    decomposition::{
-        Dense,
-        tables::{LOADINGS, Labels},
-    },
-    output::SCORES,
+    decomposition::{Dense, tables::LOADINGS},
+    output::{Labels, SCORES},
     settings::Settings,
     study::read_clinical,
 };
@@ -47,7 +44,7 @@ impl Blocks {
     pub fn of_groups(dense: &mut Dense, settings: &Settings, column: &str) -> Result<Self> {
         let clinical = read_clinical(settings)?
             .ok_or_else(|| Error::Input("--horizontal names a column, so --clinical FILE is needed".into()))?;
-        let labels = ClassTarget::read_labels(&clinical, column, &dense.samples)?;
+        let labels = read_labels(&clinical, column, &dense.samples)?;
         let members =
             labels.iter().enumerate().filter_map(|(sample, label)| Some((label.clone()?, sample))).into_group_map();
         let (names, groups): (Vec<_>, Vec<_>) = members.into_iter().sorted().unzip();

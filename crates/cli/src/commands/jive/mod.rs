@@ -18,9 +18,9 @@ use crate::{
     decomposition::{
         Dense,
         model::Projector,
-        tables::{LOADINGS, Labels, VARIANCE, write_variance},
+        tables::{LOADINGS, VARIANCE, write_variance},
     },
-    output::{Output, SCORES, SETTINGS, SUMMARY, TableWriter, file_stem, write_summary},
+    output::{Labels, Output, SCORES, SETTINGS, SUMMARY, TableWriter, file_stem, write_summary},
     settings::Settings,
 };
 use blocks::Blocks;

@@ -1,13 +1,11 @@
 //! Scores for class probabilities, defined as in scikit-learn.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
+
+use super::{Scores, mean};
 
 /// A certain and wrong prediction costs this much probability, not infinitely many nats.
 const LEAST_PROBABILITY: f64 = f64::EPSILON;
-
-pub type Scores = BTreeMap<&'static str, f64>;
 
 /// The first of the most probable classes.
 pub fn likeliest(probabilities: &[f64]) -> usize {
@@ -37,11 +35,6 @@ pub fn class_scores(probabilities: &[Vec<f64>], truth: &[usize]) -> Scores {
         ("average_precision", mean(rankings.iter().map(|ranking| ranking.average_precision))),
     ];
     scores.into_iter().filter(|(_, score)| !score.is_nan()).collect()
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (count, sum) = values.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-    sum / count
 }
 
 struct Ranking {

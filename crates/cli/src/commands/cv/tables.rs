@@ -1,0 +1,130 @@
+//! A cross-validation's results as files and as text.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use polyome_evaluate::{Comparison, CrossValidation, Fold, FoldResult, Interval, Method, MethodRow};
+use polyome_mae::Result;
+use polyome_torch::Precision;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    console,
+    output::{PREDICTIONS, SCORES, TableWriter, predictions},
+};
+
+pub const COMPARISON: &str = "comparison.tsv";
+pub const OTHER_PREDICTIONS: &str = "baseline_predictions.tsv";
+
+pub fn summary(comparisons: &[Comparison]) -> Map<String, Value> {
+    let [mut metrics, mut differences, mut verdicts] = [(); 3].map(|()| json!({}));
+    for comparison @ Comparison { target, rows, .. } in comparisons {
+        for MethodRow { method, scores, differences: paired, .. } in rows {
+            metrics[target][method.to_string()] =
+                scores.iter().map(|(score, interval)| (*score, interval.mean)).collect();
+            method
+                .reference()
+                .inspect(|reference| differences[target][format!("{reference} - {method}")] = json!(paired));
+        }
+        verdicts[target] = comparison.verdicts().into();
+    }
+    Map::from_iter([("metrics".into(), metrics), ("differences".into(), differences), ("verdicts".into(), verdicts)])
+}
+
+pub fn write_scores(folder: &Path, comparisons: &[Comparison], folds: &[Fold], precision: Precision) -> Result<()> {
+    let mut by_fold = TableWriter::create(
+        &folder.join(SCORES),
+        &["target", "method", "repeat", "fold", "score", "value"],
+        precision,
+    )?;
+    let header = [
+        "target",
+        "method",
+        "score",
+        "reference",
+        "mean",
+        "low",
+        "high",
+        "difference",
+        "difference_low",
+        "difference_high",
+    ];
+    let mut means = TableWriter::create(&folder.join(COMPARISON), &header, precision)?;
+    let numbers =
+        |interval: Option<&Interval>| interval.map_or([f64::NAN; 3], |found| [found.mean, found.low, found.high]);
+    for (target, row) in
+        comparisons.iter().flat_map(|comparison| comparison.rows.iter().map(|row| (&comparison.target, row)))
+    {
+        let (method, reference) =
+            (row.method.to_string(), row.method.reference().map_or("NA".into(), |other| other.to_string()));
+        for (fold, scores) in folds.iter().zip(&row.by_fold) {
+            let (repeat, number) = (fold.repeat.to_string(), fold.number.to_string());
+            scores
+                .iter()
+                .try_for_each(|(&score, &value)| by_fold.row(&[target, &method, &repeat, &number, score], [value]))?;
+        }
+        for (&score, interval) in &row.scores {
+            means.row(
+                &[target, &method, score, &reference],
+                [numbers(Some(interval)), numbers(row.differences.get(score))].concat(),
+            )?;
+        }
+    }
+    by_fold.finish().and_then(|()| means.finish())
+}
+
+/// Each sample's prediction from the folds that held it out: the default model's in one table, and the rest in another.
+pub fn write_predictions(
+    folder: &Path,
+    validation: &CrossValidation,
+    folds: &[Fold],
+    results: &[Vec<FoldResult>],
+    ids: &[String],
+) -> Result<()> {
+    let (task, leading) = (validation.task, ["sample", "repeat", "fold", "method"]);
+    let create = |name, columns| {
+        TableWriter::create(
+            &folder.join(name),
+            &predictions::header(&leading[..columns], task),
+            validation.settings.precision,
+        )
+    };
+    let (mut main, mut others) = (create(PREDICTIONS, 3)?, create(OTHER_PREDICTIONS, 4)?);
+    let places = folds.iter().zip(results).flat_map(|(fold, results)| {
+        fold.test.iter().enumerate().map(move |(row, &sample)| (fold, results, row, sample))
+    });
+    for (fold, results, row, sample) in places.sorted_by_key(|(fold, _, _, sample)| (fold.repeat, *sample)) {
+        for FoldResult { method, predicted, .. } in results {
+            let cells =
+                [&ids[sample as usize][..], &fold.repeat.to_string(), &fold.number.to_string(), &method.to_string()];
+            let (table, columns) = if *method == Method::Default { (&mut main, 3) } else { (&mut others, 4) };
+            predictions::write_row(table, &cells[..columns], task, predicted, row)?;
+        }
+    }
+    main.finish().and_then(|()| others.finish())
+}
+
+/// A header, and a row for each method.
+pub fn cells(comparison: &Comparison) -> Vec<Vec<String>> {
+    let main = comparison.main_score;
+    let scores = comparison.rows[0].scores.keys().copied().sorted_by_key(|&score| score != main).collect_vec();
+    let row = |row: &MethodRow| {
+        let means = scores
+            .iter()
+            .map(|score| row.scores.get(score).map_or(String::new(), |interval| format!("{:.3}", interval.mean)));
+        let lead = row
+            .differences
+            .get(main)
+            .zip(row.method.reference())
+            .map(|(lead, reference)| format!("{reference} {lead}"));
+        [row.method.to_string()].into_iter().chain(means).chain([lead.unwrap_or_default()]).collect()
+    };
+    let header =
+        ["method"].iter().chain(&scores).map(|&name| name.to_owned()).chain([format!("lead in {main} over it [95%]")]);
+    [header.collect()].into_iter().chain(comparison.rows.iter().map(row)).collect()
+}
+
+pub fn printed(comparison: &Comparison, folds: usize) -> String {
+    let (table, verdicts) = (console::aligned(&cells(comparison)), comparison.verdicts().join("\n"));
+    format!("\n{}, mean of {folds} folds\n{table}\n\n{verdicts}", comparison.target)
+}

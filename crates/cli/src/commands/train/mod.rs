@@ -1,0 +1,170 @@
+//! `train`, and the run that it shares with the coordinator.
+
+mod tables;
+
+use itertools::Itertools;
+use polyome_cohort::{Clinical, Split};
+use polyome_evaluate::{Learned, Learner};
+use polyome_mae::{Checkpoints, Context, Error, Identity, LocalShards, MemoryEstimate, Result, Shards, differences};
+use polyome_torch::ChosenDevice;
+use serde_json::json;
+
+use crate::{
+    account::Account,
+    arguments::{Destination, Train},
+    launch,
+    output::{self, EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL},
+    progress::Progress,
+    settings::Settings,
+    study::{Cohort, read_clinical},
+};
+
+pub const MODEL: &str = "model";
+/// A mean similarity above this means that all samples point nearly one way.
+const COLLAPSED: f64 = 0.9;
+
+pub fn run(arguments: &Train) -> Result<()> {
+    let settings = Settings::resolve_study(&arguments.study)?;
+    // Here a folder in use is the user's mistake. For a scheduler's coordinator it is worth another try.
+    let output = open_output(&arguments.destination, &settings).map_err(|error| Error::Input(error.to_string()))?;
+    if output.is_complete {
+        return output.close();
+    }
+    if let Some(replicas) = arguments.replicas {
+        drop(output);
+        return launch::supervise(settings, &arguments.destination, replicas);
+    }
+    let device = settings.start_process(0, true)?;
+    let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
+    Run::new(&settings, &device, &output)?.attempt(&mut shards)?;
+    output.close()
+}
+
+pub fn open_output(destination: &Destination, settings: &Settings) -> Result<Output> {
+    let names = [
+        SUMMARY,
+        PREDICTIONS,
+        EMBEDDINGS,
+        SCORES,
+        SETTINGS,
+        SURVIVAL,
+        tables::HISTORY,
+        tables::FEATURES,
+        tables::TUNING,
+        MODEL,
+    ];
+    Output::open(destination, &names, Some(format!("{:?}", settings.identity())))
+}
+
+pub struct Run<'a> {
+    settings: &'a Settings,
+    device: &'a ChosenDevice,
+    output: &'a Output,
+    clinical: Option<Clinical>,
+    /// As the first attempt found it.
+    identity: Option<Identity>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(settings: &'a Settings, device: &'a ChosenDevice, output: &'a Output) -> Result<Self> {
+        Ok(Self { settings, device, output, clinical: read_clinical(settings)?, identity: None })
+    }
+
+    /// Trains from the last checkpoint to the end, and publishes the results.
+    pub fn attempt(&mut self, shards: &mut dyn Shards) -> Result<()> {
+        let (settings, replicas) = (self.settings, shards.replicas());
+        let mut cohort = Cohort::assemble(settings, self.clinical.as_ref(), shards)?;
+        let is_first = self.identity.is_none();
+        let identity = self.identify(&cohort)?;
+        let (folder, every) = (output::fits(&self.output.folder), settings.checkpoint.every);
+        let checkpoints = Checkpoints::open(folder, identity, every, self.output.force)?;
+
+        let [training, validation] = [Split::Train, Split::Validation].map(|split| cohort.samples_in(&[split]));
+        let fit_settings = settings.fit();
+        if is_first {
+            let (mut account, views) = (Account::default(), &cohort.views.summaries);
+            account.cohort(&cohort, self.clinical.as_ref());
+            account.memory(views, &MemoryEstimate::of(&fit_settings, &training, views, settings.data.streaming));
+            account.say(format!("device: {}", self.device));
+            account.log();
+        }
+        let (progress, Cohort { views, task, groups, splits, .. }) = (Progress::new(is_first), &mut cohort);
+        let context = Context { device: self.device.device, checkpoints: Some(&checkpoints), monitor: &progress };
+        let learner = Learner {
+            name: "",
+            settings: &fit_settings,
+            task,
+            groups,
+            training: &training,
+            validation: &validation,
+            context,
+        };
+        let learned = learner.learn(views)?;
+        let (results, fitted) = (Results::new(&learned.model, views, task, splits)?, &learned.fitted);
+
+        let step_seconds =
+            fitted.step_seconds.iter().copied().sorted_by(f64::total_cmp).nth(fitted.step_seconds.len() / 2);
+        let blends: serde_json::Map<_, _> = task
+            .targets
+            .iter()
+            .zip(&learned.blends)
+            .map(|(target, blend)| (target.name.clone(), json!(blend)))
+            .collect();
+        let summary = json!({
+            "steps": fitted.history.len(),
+            "step_seconds": step_seconds,
+            "resumed_from_step": fitted.resumed_from_step,
+            "members": learned.chosen,
+            "blend": blends,
+            "device": self.device.name(),
+            "threads": tch::get_num_threads(),
+            "replicas": replicas,
+        });
+        self.output.publish(|folder| {
+            learned.model.save(&folder.join(MODEL))?;
+            tables::write(folder, &learned, &fit_settings)?;
+            results.write(folder, settings, summary)
+        })?;
+        training_account(&learned, settings, step_seconds).log();
+        results.show(&self.output.folder);
+        Ok(())
+    }
+
+    /// A replaced worker must bring the same data, even before there is a checkpoint to compare with.
+    fn identify(&mut self, cohort: &Cohort) -> Result<Identity> {
+        let identity: Identity = self.settings.identity().into_iter().chain(cohort.identity()).collect();
+        let first = self.identity.get_or_insert_with(|| identity.clone());
+        differences(first, &identity)
+            .map_or(Ok(identity), |changes| Err(Error::Input(format!("the data changed during the run: {changes}"))))
+    }
+}
+
+fn training_account(learned: &Learned, settings: &Settings, step_seconds: Option<f64>) -> Account {
+    let (mut account, history, targets) =
+        (Account::default(), &learned.fitted.history, &learned.model.schema.task.targets);
+    let (Some(first), Some(last)) = (history.first(), history.last()) else { return account };
+    if !learned.trials.is_empty() {
+        let members = learned
+            .chosen
+            .iter()
+            .map(|trial| format!("noise {:.2} for {:.0}% of the steps", trial.noise, 100.0 * trial.share));
+        account.say(format!("tuning chose {}", members.format(", averaged with ")));
+    } else if settings.train.tune && !targets.is_empty() {
+        account.warn("there are too few labelled samples to tune on, so the predictions are not calibrated".into());
+    }
+    let pace = step_seconds.map_or(String::new(), |seconds| format!(" of {:.1} ms", seconds * 1e3));
+    account.say(format!("trained {} steps{pace}: the loss went from {:.3} to {:.3}", last.step, first.loss, last.loss));
+    for (target, blend) in targets.iter().zip(&learned.blends) {
+        account.say(format!(
+            "{} is predicted by {:.2} x the autoencoder + {:.2} x a ridge model",
+            target.name, blend.autoencoder, blend.linear
+        ));
+    }
+    if last.mean_similarity > COLLAPSED {
+        account.warn(format!(
+            "the samples' mean similarity is {:.2}, so the embedding is nearly a line. Lower loss.similarity",
+            last.mean_similarity
+        ));
+    }
+    account
+}

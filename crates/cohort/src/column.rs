@@ -1,0 +1,223 @@
+//! A clinical column with a type: a class, a number, or a survival time with its event.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Clinical, Error, Result, Survival, examples,
+    text::{Notation, number},
+};
+
+/// A column with more different numbers than this holds quantities.
+const MOST_NUMBERED_CLASSES: usize = 10;
+const MOST_CLASSES: usize = 1000;
+
+/// What a model remembers of a column. Its statistics are those of the training samples.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Form {
+    Class {
+        classes: Vec<String>,
+        shares: Vec<f64>,
+    },
+    Number {
+        centre: f64,
+        spread: f64,
+    },
+    /// The column itself is the event.
+    Survival {
+        time: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// Past the end of the classes, it is one that no training sample has.
+    Class(usize),
+    Number(f64),
+    Survival(Survival),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(flatten)]
+    pub form: Form,
+    /// For each sample of the cohort. They are never stored with a model.
+    #[serde(skip)]
+    pub values: Vec<Option<Value>>,
+}
+
+/// What to take a column of numbers for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Class,
+    Number,
+    /// A class if it has only a few values, all whole.
+    Either,
+    /// A number, unless there is text.
+    NumberOrText,
+}
+
+impl Form {
+    /// How many scores a model gives for it.
+    pub fn outputs(&self) -> usize {
+        if let Self::Class { classes, .. } = self { classes.len() } else { 1 }
+    }
+}
+
+impl Value {
+    pub fn class(self) -> Option<usize> {
+        if let Self::Class(class) = self { Some(class) } else { None }
+    }
+
+    pub fn number(self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+
+    pub fn survival(self) -> Option<Survival> {
+        if let Self::Survival(survival) = self { Some(survival) } else { None }
+    }
+}
+
+impl Column {
+    /// The type and the classes go by the `training` samples, so that no other sample can change a model.
+    pub fn read(
+        clinical: &Clinical,
+        name: &str,
+        reading: Reading,
+        samples: &[String],
+        training: &[u32],
+    ) -> Result<Self> {
+        let refuse = |problem: String| Err(Error::in_file(&clinical.path, format!("column {name:?} {problem}")));
+        let labels = read_labels(clinical, name, samples)?;
+        let seen = training.iter().filter_map(|&sample| labels[sample as usize].clone());
+        let mut classes = seen.unique().sorted_unstable().collect_vec();
+        let numbers = classes.iter().filter_map(|class| as_number(class)).collect_vec();
+        let (are_many, are_all) = (numbers.len() > MOST_NUMBERED_CLASSES, numbers.len() == classes.len());
+        let is_number = match reading {
+            Reading::Class => false,
+            Reading::Number => true,
+            Reading::Either => are_many || (are_all && numbers.iter().any(|value| value.fract() != 0.0)),
+            Reading::NumberOrText => are_many || are_all,
+        };
+        if are_all {
+            classes.sort_by(|a, b| as_number(a).partial_cmp(&as_number(b)).expect("they are finite"));
+        }
+        let form = match classes.len() {
+            0 => return refuse("has no value for any training sample".into()),
+            _ if is_number => Form::Number { centre: 0.0, spread: 1.0 },
+            1..=MOST_CLASSES => Form::Class { classes, shares: vec![] },
+            count => return refuse(format!("has {count} classes, and the limit is {MOST_CLASSES}")),
+        };
+        Ok(Self { name: name.into(), form, values: vec![] }.filled(clinical, samples)?.fitted_on(training))
+    }
+
+    pub fn read_survival(clinical: &Clinical, time: &str, event: &str, samples: &[String]) -> Result<Self> {
+        Self { name: event.into(), form: Form::Survival { time: time.into() }, values: vec![] }
+            .filled(clinical, samples)
+    }
+
+    /// The same column, with the values of these samples.
+    pub fn filled(&self, clinical: &Clinical, samples: &[String]) -> Result<Self> {
+        let values = match &self.form {
+            Form::Class { classes, .. } => {
+                let mut places: HashMap<_, _> = classes.iter().map(|class| class.to_lowercase()).zip(0..).collect();
+                let mut place = |label: String| {
+                    let next = places.len();
+                    Value::Class(*places.entry(label.to_lowercase()).or_insert(next))
+                };
+                read_labels(clinical, &self.name, samples)?.into_iter().map(|label| label.map(&mut place)).collect()
+            }
+            Form::Number { .. } => {
+                let cure = "Write numbers only, or list the column in data.classes";
+                let numbers = read_numbers(clinical, &self.name, samples, f64::NEG_INFINITY, cure)?;
+                numbers.into_iter().map(|number| number.map(Value::Number)).collect()
+            }
+            Form::Survival { time } => {
+                let known = Survival::read(clinical, time, &self.name, samples)?;
+                known.into_iter().map(|known| known.map(Value::Survival)).collect()
+            }
+        };
+        Ok(Self { name: self.name.clone(), form: self.form.clone(), values })
+    }
+
+    /// With the statistics of these samples.
+    pub fn fitted_on(mut self, training: &[u32]) -> Self {
+        let known = self.among(training).collect_vec();
+        let count = known.len().max(1) as f64;
+        match &mut self.form {
+            Form::Class { classes, shares } => {
+                let counts = known.iter().filter_map(|value| value.class()).counts();
+                *shares =
+                    (0..classes.len()).map(|class| counts.get(&class).map_or(0.0, |&n| n as f64 / count)).collect();
+            }
+            Form::Number { centre, spread } => {
+                let numbers = || known.iter().filter_map(|value| value.number());
+                *centre = numbers().sum::<f64>() / count;
+                let deviation = (numbers().map(|number| (number - *centre).powi(2)).sum::<f64>() / count).sqrt();
+                *spread = if numbers().all_equal() { 1.0 } else { deviation };
+            }
+            Form::Survival { .. } => {}
+        }
+        self
+    }
+
+    /// The values that these samples have.
+    pub fn among(&self, samples: &[u32]) -> impl Iterator<Item = Value> {
+        samples.iter().filter_map(|&sample| self.values[sample as usize])
+    }
+
+    /// What these samples lack for the column to be learnt from them.
+    pub fn lack(&self, samples: &[u32]) -> Option<&'static str> {
+        let is_constant = self.among(samples).all_equal();
+        match self.form {
+            Form::Class { .. } => is_constant.then_some("fewer than two classes"),
+            Form::Number { .. } => is_constant.then_some("fewer than two different values"),
+            Form::Survival { .. } => {
+                (!self.among(samples).filter_map(Value::survival).any(|known| known.event)).then_some("no event")
+            }
+        }
+    }
+}
+
+/// Each sample's label, with `1` and `1.0` the same.
+pub fn read_labels(clinical: &Clinical, column: &str, samples: &[String]) -> Result<Vec<Option<String>>> {
+    let values = clinical.column(column, samples)?;
+    let spellings = values.iter().flatten().unique().sorted_unstable().into_group_map_by(|text| text.to_lowercase());
+    // `Aa` and `aa` may be two genotypes, and `Male` and `male` one sex.
+    if let Some(clash) = spellings.values().filter(|spellings| spellings.len() > 1).min() {
+        let cure = "Spell one class one way, and give different classes different letters";
+        let problem = format!("column {column:?} has labels that differ only in case: {}. {cure}", examples(clash));
+        return Err(Error::in_file(&clinical.path, problem));
+    }
+    let canonical = |text: &str| match as_number(text) {
+        Some(value) if value.fract() == 0.0 && text.contains(['.', ',']) => value.to_string(),
+        _ => text.into(),
+    };
+    Ok(values.into_iter().map(|value| value.map(canonical)).collect())
+}
+
+/// Refuses text, and numbers under `least`.
+pub fn read_numbers(
+    clinical: &Clinical,
+    column: &str,
+    samples: &[String],
+    least: f64,
+    cure: &str,
+) -> Result<Vec<Option<f64>>> {
+    let mut notation = Notation::default();
+    let parse = |text: &str| number(text.as_bytes(), &mut notation).filter(|value| value.is_nan() || *value >= least);
+    let values = clinical.decode(column, samples, parse, cure)?;
+    if let Some(doubt) = notation.doubt() {
+        return Err(Error::in_file(&clinical.path, format!("column {column:?}: {doubt}")));
+    }
+    Ok(values.into_iter().map(|value| value.filter(|value| !value.is_nan())).collect())
+}
+
+fn as_number(text: &str) -> Option<f64> {
+    let has_digit = text.contains(|character: char| character.is_ascii_digit());
+    number(text.as_bytes(), &mut Notation::default()).filter(|value| has_digit && value.is_finite())
+}

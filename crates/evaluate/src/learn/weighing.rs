@@ -1,0 +1,39 @@
+//! How much to trust each addition to a model's scores: the weights of greatest held-out likelihood, under a prior.
+
+use itertools::Itertools;
+use polyome_mae::Result;
+use polyome_torch::to_vec;
+use tch::Tensor;
+
+use crate::linear::{Parts, Solver};
+
+/// Held-out scores, outputs x rows, and what is believed of their weight beforehand.
+pub struct Addition {
+    pub scores: Tensor,
+    pub expected: f64,
+    pub deviation: f64,
+    pub least: f64,
+}
+
+/// The weights for one target, and the scores that they give with `base`.
+pub fn weigh(parts: &Parts, target: usize, base: &Tensor, additions: &[Addition]) -> Result<(Vec<f64>, Tensor)> {
+    let (outcome, stacked) =
+        (&parts.outcomes[target], Tensor::stack(&additions.iter().map(|addition| &addition.scores).collect_vec(), 0));
+    let (mask, flat) = (&parts.held * &outcome.labelled, stacked.flatten(1, 2));
+    let scores_with = |weights: &Tensor| base + weights.view([1, -1]).mm(&flat).view_as(base);
+    let mut priors = additions.iter().map(|addition| (addition.expected, addition.deviation.powi(2))).collect_vec();
+    loop {
+        let (means, variances): (Vec<_>, Vec<_>) = priors.iter().copied().unzip();
+        let [means, variances] = [means, variances].map(|values| Tensor::from_slice(&values).view([1, 1, -1]));
+        let gradient = |changes: &Tensor| {
+            let (_, to_scores) = outcome.loss(&scores_with(&(changes + &means)), &mask);
+            flat.mv(&to_scores.sum_dim_intlist(0, false, None).reshape(-1)).view_as(changes)
+        };
+        let weights = Solver::EXACT.minimise(gradient, |dual| Ok(dual * &variances), means.zeros_like())?.1 + &means;
+        // A weight that would be too low is held at its least, and the others are found again.
+        match to_vec(&weights).iter().zip(additions).position(|(&weight, addition)| weight < addition.least) {
+            Some(index) => priors[index] = (additions[index].least, 0.0),
+            None => return Ok((to_vec(&weights), scores_with(&weights))),
+        }
+    }
+}
