@@ -4,7 +4,7 @@ use std::{
     fmt,
     io::{self, Write},
     panic,
-    sync::LazyLock,
+    sync::{LazyLock, Mutex},
     time::Duration,
 };
 
@@ -25,6 +25,7 @@ pub const ALWAYS: &str = "always";
 pub const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// A `quiet` process shows only warnings, because another one speaks for the run.
 pub fn start(quiet: bool) {
@@ -56,6 +57,11 @@ pub fn report(error: &Error) {
     let _ = writeln!(io::stderr(), "error: {error}");
 }
 
+/// Every warning so far, once.
+pub fn warnings() -> Vec<String> {
+    WARNINGS.lock().expect("a panic ends the process").iter().unique().cloned().collect()
+}
+
 /// Prints results. A closed pipe is the reader's choice, not an error.
 pub fn show(text: impl fmt::Display) {
     let _ = writeln!(io::stdout(), "{text}");
@@ -74,11 +80,13 @@ struct PlainLines;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, F: for<'a> FormatFields<'a> + 'static> FormatEvent<S, F> for PlainLines {
     fn format_event(&self, context: &FmtContext<S, F>, mut writer: Writer, event: &Event) -> fmt::Result {
+        let mut line = String::new();
+        context.format_fields(Writer::new(&mut line), event)?;
         if *event.metadata().level() == Level::WARN {
             writer.write_str("warning: ")?;
+            WARNINGS.lock().expect("a panic ends the process").push(line.clone());
         }
-        context.format_fields(writer.by_ref(), event)?;
-        writeln!(writer)
+        writeln!(writer, "{line}")
     }
 }
 

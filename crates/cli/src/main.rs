@@ -8,6 +8,7 @@ mod decomposition;
 mod launch;
 mod output;
 mod progress;
+mod report;
 mod settings;
 mod study;
 

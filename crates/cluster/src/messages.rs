@@ -158,6 +158,7 @@ macro_rules! convert_aligned {
             repeated_features: from.repeated_features,
             samples: from.samples,
             observed_cells: from.observed_cells,
+            levels: from.levels,
             network_edges: from.network_edges,
             linked_features: from.linked_features,
             digest: from.digest,

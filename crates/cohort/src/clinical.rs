@@ -24,6 +24,9 @@ pub struct Clinical {
     pub samples: Vec<String>,
     rows: Vec<Record>,
     index: HashMap<String, usize>,
+    by_barcode: HashMap<Barcode, usize>,
+    /// The sample that a bare patient id stands for.
+    main: HashMap<String, Barcode>,
 }
 
 impl Clinical {
@@ -35,6 +38,8 @@ impl Clinical {
             samples: vec![],
             rows: vec![],
             index: HashMap::new(),
+            by_barcode: HashMap::new(),
+            main: HashMap::new(),
         };
         let (mut record, mut bytes) = (Record::default(), 0);
         while records.read(&mut record)? {
@@ -57,17 +62,19 @@ impl Clinical {
                 ));
             }
         }
+        let barcodes =
+            table.samples.iter().zip(0..).sorted().rev().filter_map(|(id, row)| Some((Barcode::parse(id)?, row)));
+        table.by_barcode = barcodes.collect();
+        table.main = main_samples(table.by_barcode.keys().cloned());
         Ok(table)
     }
 
     /// The row of each of a cohort's samples: the one with its id, or else with the barcode of its sample or patient.
     /// A patient's row describes the tumour, so normal tissue does not get it in a cohort that has tumours.
     pub fn rows_of(&self, samples: &[String]) -> Vec<Option<usize>> {
-        let barcodes =
-            self.samples.iter().zip(0..).sorted().rev().filter_map(|(id, row)| Some((Barcode::parse(id)?, row)));
-        let rows: HashMap<_, usize> = barcodes.collect();
-        let main = main_samples(rows.keys().cloned());
-        let has_tumours = samples.iter().filter_map(|id| Barcode::parse(id)).any(|barcode| barcode.is_tumour());
+        let (rows, main) = (&self.by_barcode, &self.main);
+        let has_tumours =
+            !rows.is_empty() && samples.iter().filter_map(|id| Barcode::parse(id)).any(|barcode| barcode.is_tumour());
         let by_barcode = |barcode: Barcode| {
             rows.get(&barcode).or_else(|| match barcode.sample_type {
                 None => rows.get(main.get(&barcode.patient)?),

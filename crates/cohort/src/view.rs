@@ -18,6 +18,8 @@ pub struct View {
     pub samples: Vec<u32>,
     /// For each row.
     pub observed_cells: Vec<u32>,
+    /// The mean of those cells.
+    pub levels: Vec<f32>,
     /// Of the whole file's names and values, whatever its format.
     pub digest: Seed,
     matrix: Matrix,
@@ -51,11 +53,11 @@ impl View {
         });
         let (features, rows) =
             (features.unwrap_or(&matrix.axes.columns).to_vec(), held.iter().map(|(_, row)| *row).collect());
-        let mut view = Self { features, samples: vec![], observed_cells: vec![], digest, matrix, rows, columns };
-        let observed = |row| view.row(row).iter().filter(|value| !value.is_nan()).count() as u32;
-        let observed: Vec<_> = (0..held.len()).into_par_iter().map(observed).collect();
-        let kept = held.into_iter().zip(observed).filter(|(_, cells)| *cells > 0);
-        ((view.samples, view.rows), view.observed_cells) = kept.collect();
+        let mut view =
+            Self { features, samples: vec![], observed_cells: vec![], levels: vec![], digest, matrix, rows, columns };
+        let observed: Vec<_> = (0..held.len()).into_par_iter().map(|row| count_and_mean(&view.row(row))).collect();
+        let kept = held.into_iter().zip(observed).filter(|(_, (cells, _))| *cells > 0);
+        ((view.samples, view.rows), (view.observed_cells, view.levels)) = kept.collect();
         Ok(view)
     }
 
@@ -81,6 +83,15 @@ impl View {
     pub fn repeated_features(&self) -> usize {
         self.features.len() - self.features.iter().map(|name| base_name(name)).unique().count()
     }
+}
+
+/// Of the observed cells, in running sums that the compiler can vectorise.
+fn count_and_mean(row: &[f32]) -> (u32, f32) {
+    let (count, mut sums) = (row.iter().filter(|value| !value.is_nan()).count(), [0.0; 16]);
+    for cells in row.chunks(sums.len()) {
+        sums.iter_mut().zip(cells).for_each(|(sum, cell)| *sum += if cell.is_nan() { 0.0 } else { *cell });
+    }
+    (count as u32, sums.iter().sum::<f32>() / count as f32)
 }
 
 fn verify(matrix: &Matrix, held: &[(u32, usize)]) -> Result<()> {

@@ -9,14 +9,19 @@
 //! ```
 
 mod cv;
+pub mod explain;
 mod folds;
 mod hazard;
 mod learn;
 mod linear;
+pub mod patients;
 mod scores;
+mod typical;
 
 pub use cv::{Baseline, Comparison, Control, CrossValidation, Fold, FoldResult, Interval, Method, MethodRow};
 pub use folds::assign_folds;
+use folds::split_off;
 pub use hazard::Hazard;
-pub use learn::{Blend, Learned, Learner, Trial};
-pub use scores::{Predicted, Scores, class_scores, concordance, likeliest, main_score};
+pub use learn::{Blend, Learned, Learner, Recipe, Trial};
+pub use scores::{Predicted, Ranking, Scores, class_scores, concordance, likeliest, main_score};
+pub use typical::{note_typical, unusual_rows};

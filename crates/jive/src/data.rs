@@ -121,6 +121,14 @@ impl Data {
         }
     }
 
+    /// Some cells in f64, with NaN for the missing ones.
+    pub fn observed(&self, rows: &Tensor, columns: &Tensor) -> Tensor {
+        let pick = |all: &Tensor| all.index_select(0, rows).index_select(1, columns);
+        self.missing.iter().fold(pick(&self.matrix).to_kind(Kind::Double), |cells, missing| {
+            cells.masked_fill(&pick(missing), f64::NAN)
+        })
+    }
+
     /// `values`, rows from `start` on, with `filler` at the missing cells.
     pub fn masked(&self, start: i64, values: Tensor, filler: f64) -> Tensor {
         match &self.missing {

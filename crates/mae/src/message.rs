@@ -105,6 +105,8 @@ pub struct Aligned {
     /// The samples that this shard holds, and the number of observed cells of each.
     pub samples: Vec<u32>,
     pub observed_cells: Vec<u32>,
+    /// The mean of those cells.
+    pub levels: Vec<f32>,
     pub network_edges: u64,
     pub linked_features: u32,
     /// Of the whole view and its network, so the same on every replica.

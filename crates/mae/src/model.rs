@@ -22,7 +22,7 @@ const HEAD: &str = "head";
 #[derive(Clone)]
 pub struct Model {
     pub schema: Schema,
-    /// `covariates`, `member.M/head`, each view's under `member.M/view.V/`, and each survival target's `hazard.T`.
+    /// `covariates`, `member.M/head`, each view's under `member.M/view.V/`, and what `evaluate` adds: `hazard.T` and `typical.*`.
     pub weights: Tensors,
 }
 
@@ -49,8 +49,11 @@ pub struct Member {
 
 /// In f64, with a row for each sample that was asked for.
 pub struct Prediction {
-    /// The first member's.
+    /// The first member's: fused, and views x samples x latent with zeros where a sample lacks a view.
     pub embeddings: Tensor,
+    pub views: Tensor,
+    /// Views x samples x 1: 1 where the sample has the view, else 0.
+    pub presence: Tensor,
     /// Logits, z-scores and logarithms of relative hazards, at the places that [`Task::spans`] gives.
     pub scores: Tensor,
 }
@@ -174,8 +177,13 @@ impl Model {
             );
             let fused = Mixture::new(fusion, &present, &compute).fuse(&all);
             let _ = scores.addmm_(&fused, self.head(index)?);
-            embeddings.get_or_insert(fused);
+            embeddings.get_or_insert((fused, all));
         }
-        Ok(Prediction { embeddings: embeddings.unwrap_or_else(|| compute.zeros(&[samples.len() as i64, 0])), scores })
+        let none = || {
+            (compute.zeros(&[samples.len() as i64, 0]), compute.zeros(&[known.len() as i64, samples.len() as i64, 0]))
+        };
+        let ((embeddings, views), presence) =
+            (embeddings.unwrap_or_else(none), Mixture::new(Fusion::Concat, &present, &compute).presence);
+        Ok(Prediction { embeddings, views, presence, scores })
     }
 }

@@ -31,6 +31,9 @@ pub struct Jive {
     /// For each rank test
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(20..=100_000))]
     pub permutations: u32,
+    /// Pairs of features, such as miRNAs and their targets, to look for in the joint loadings
+    #[arg(long, value_name = "FILE", conflicts_with = "horizontal")]
+    pub links: Option<std::path::PathBuf>,
     /// Also write the joint, individual and residual matrices
     #[arg(long)]
     pub matrices: bool,

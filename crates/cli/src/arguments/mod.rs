@@ -3,6 +3,7 @@
 mod cluster;
 mod cv;
 mod decomposition;
+mod explain;
 mod values;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 pub use cluster::{Coordinator, Worker};
 pub use cv::Cv;
 pub use decomposition::{Factor, Jive, Method};
+pub use explain::Explain;
 use values::{assignment, replicas, share, time_and_event};
 
 /// The multi-view factorization autoencoder and JIVE, for multi-omics cohorts.
@@ -38,6 +40,8 @@ pub enum Command {
     Predict(Predict),
     /// Cross-validate the model beside linear baselines, with paired intervals
     Cv(Cv),
+    /// Find a trained run's patient networks, clusters, top features and imputations
+    Explain(Explain),
     /// Split the views into joint, individual and residual variation
     Jive(Jive),
     /// Factorize the views by PCA or NMF
@@ -52,6 +56,8 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
+    /// Print a script that completes commands and flags in your shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// A TOML file, flags, or both.

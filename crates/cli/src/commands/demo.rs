@@ -27,7 +27,11 @@ pub fn run(Demo { out, force, overrides }: Demo) -> Result<()> {
 
     let study = Study { file: Some(cohort.join("study.toml")), overrides, ..Study::default() };
     train::run(&Train { study, destination: Destination { out: run, force }, replicas: Some(1) })?;
-    console::show("\nTo train on your own files:");
+    console::show(format!(
+        "\nFor clusters and top features:\n  polyome explain {0}/run --out {0}/explained",
+        folder.display()
+    ));
+    console::show("To train on your own files:");
     console::show(
         "  polyome train --view mrna=mrna.tsv --view mirna=mirna.csv --clinical clinical.tsv --target COLUMN --out run",
     );

@@ -4,6 +4,7 @@ mod check;
 mod cluster;
 mod cv;
 mod demo;
+mod explain;
 mod factor;
 mod jive;
 mod pack;
@@ -11,10 +12,14 @@ mod predict;
 mod simulate;
 mod train;
 
+use clap::CommandFactory;
 use polyome_cluster::Credentials;
 use polyome_mae::Result;
 
-use crate::{arguments::Command, console};
+use crate::{
+    arguments::{Arguments, Command},
+    console,
+};
 pub use cluster::{coordinate, work};
 
 pub fn run(command: Command) -> Result<()> {
@@ -26,10 +31,17 @@ pub fn run(command: Command) -> Result<()> {
         Command::Train(arguments) => train::run(&arguments),
         Command::Predict(arguments) => predict::run(arguments),
         Command::Cv(arguments) => cv::run(arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Jive(arguments) => jive::run(&arguments),
         Command::Factor(arguments) => factor::run(&arguments),
         Command::Coordinator(arguments) => cluster::coordinator(&arguments),
         Command::Worker(arguments) => cluster::worker(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "polyome", &mut script);
+            console::show(String::from_utf8_lossy(&script));
+            Ok(())
+        }
         Command::Credentials { out } => {
             Credentials::generate().write(&out)?;
             console::show(format!(

@@ -16,6 +16,7 @@ use crate::{
     output::{
         EMBEDDINGS, Labels, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, inert, write_summary,
     },
+    report::{self, Backdrop, REPORT, methods::PROGRAM},
     settings::Settings,
     study::{align, read_clinical},
 };
@@ -31,16 +32,24 @@ pub fn run(Predict { run, view, clinical, overrides, destination }: Predict) -> 
             run.display()
         )));
     }
-    if destination.out.join(MODEL).exists() {
-        return Err(Error::Input(format!("{} holds a trained run. Choose another --out", destination.out.display())));
-    }
-    let output = Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS, SURVIVAL], None)?;
+    refuse_a_run(&destination.out)?;
+    let output =
+        Output::open(&destination, &[SUMMARY, PREDICTIONS, EMBEDDINGS, SCORES, SETTINGS, SURVIVAL, REPORT], None)?;
     let device = settings.start_process(0, false)?;
     let shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
     let summary = json!({"device": device.name(), "run": run});
     let apply = if model::FORMAT.is_in(&run.join(MODEL)) { project } else { apply_model };
     apply(&run, &settings, shards, &output, summary)?;
     output.close()
+}
+
+/// Even `--force` must not replace a run's own summary and settings.
+pub fn refuse_a_run(out: &Path) -> Result<()> {
+    if out.join(MODEL).exists() {
+        Err(Error::Input(format!("{} holds a trained run. Choose another --out", out.display())))
+    } else {
+        Ok(())
+    }
 }
 
 /// The given views, with the features of the model's `known` ones.
@@ -92,14 +101,22 @@ fn apply_model(
     let task = read_task(&model.schema.task, clinical.as_ref(), &views)?;
     let is_labelled = (0..views.samples.len() as u32).any(|sample| task.is_labelled(sample));
     let splits = splits(run, &views.samples, is_labelled)?;
-    let results = Results::new(&model, &mut views, &task, &splits)?;
-    output.publish(|folder| results.write(folder, settings, summary))?;
+    let measured = views.measured_samples();
+    let results = Results::new(&model, model.predict(&mut views, &task, &measured)?, &views, &task, &splits)?;
+    let mut report = results.report("Predictions for new samples", &Backdrop::new(&views, clinical.as_ref(), settings));
+    report.methods = format!(
+        "The model in {} was applied in {PROGRAM}, with the preprocessing of its training samples.",
+        run.display()
+    );
+    output.publish(|folder| {
+        report::write(folder, report, settings).and_then(|()| results.write(folder, settings, summary))
+    })?;
     results.show(&output.folder);
     Ok(())
 }
 
 /// The model's columns with the new samples' values. The covariates are needed, and the targets may be absent.
-fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Result<Task> {
+pub fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Result<Task> {
     let (samples, measured) = (&views.samples, views.measured_samples());
     let blank = |column: &Column| Column { values: vec![None; samples.len()], ..column.clone() };
     let Some(clinical) = clinical else {

@@ -12,6 +12,7 @@ use tch::{Device, Kind, Tensor};
 
 use crate::{
     account::{Account, view_summaries},
+    report::Backdrop,
     settings::Settings,
     study::{Cohort, read_clinical},
 };
@@ -27,6 +28,7 @@ pub struct Dense {
     pub matrices: Vec<Tensor>,
     /// The `views` entry of the summary.
     pub sizes: Value,
+    pub backdrop: Backdrop,
 }
 
 pub struct DenseView {
@@ -39,7 +41,7 @@ pub struct DenseView {
 
 impl Dense {
     pub fn read(settings: &Settings, device: Device) -> Result<Self> {
-        let (settings, clinical) = (settings.without_columns(), read_clinical(settings)?);
+        let (given, settings, clinical) = (settings, settings.without_columns(), read_clinical(settings)?);
         let (mut shards, mut account) =
             (LocalShards::new(settings.sources(), device, Streaming::Auto), Account::default());
         let Cohort { views, notes, .. } = Cohort::assemble(&settings, clinical.as_ref(), &mut shards)?;
@@ -49,7 +51,13 @@ impl Dense {
         let cells = measured.len() * views.summaries.iter().map(|view| view.aligned.features.len()).sum::<usize>();
         let kind = if cells <= WIDE_CELLS || settings.precision == Precision::F64 { Kind::Double } else { Kind::Float };
 
-        let mut dense = Self { samples, views: Vec::new(), matrices: Vec::new(), sizes };
+        let mut dense = Self {
+            samples,
+            views: Vec::new(),
+            matrices: Vec::new(),
+            sizes,
+            backdrop: Backdrop::new(&views, clinical.as_ref(), given),
+        };
         for ((name, source), loaded) in settings.views.iter().zip(views.loaded()?) {
             let (view, network) = (&loaded.view, loaded.network.as_ref());
             let preprocessing = preprocess(view, source, &measured);

@@ -2,6 +2,7 @@
 //! so a run that fails, even with `--force`, leaves the earlier ones as they were.
 
 mod labels;
+mod page;
 pub mod predictions;
 mod results;
 mod table;

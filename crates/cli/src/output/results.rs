@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::{Form, Split, Task, Value};
-use polyome_evaluate::{Hazard, Predicted, Scores};
-use polyome_mae::{Model, Result, Views, write_atomically};
+use polyome_cohort::{Form, Split, Task, examples};
+use polyome_evaluate::{Hazard, Predicted, Scores, unusual_rows};
+use polyome_mae::{Model, Prediction, Result, Views, write_atomically};
 use serde_json::json;
 use tch::Tensor;
 
 use super::{Labels, TableWriter, predictions};
-use crate::{account::view_summaries, console, settings::Settings};
+use crate::{account::view_summaries, console, report::performance::HeldOut, settings::Settings};
 
 pub const EMBEDDINGS: &str = "embeddings.tsv";
 pub const PREDICTIONS: &str = "predictions.tsv";
@@ -42,16 +42,35 @@ pub struct Results<'a> {
 pub struct Scored {
     pub target: usize,
     pub split: Split,
-    pub predicted: Predicted,
-    pub truth: Vec<Value>,
+    pub held_out: HeldOut,
     pub scores: Scores,
 }
 
 impl<'a> Results<'a> {
-    /// `task` and `splits` are for each sample of the cohort.
-    pub fn new(model: &'a Model, views: &mut Views, task: &Task, splits: &[Split]) -> Result<Self> {
+    /// `prediction` is for the samples that have a view. `task` and `splits` are for each sample of the cohort.
+    pub fn new(model: &'a Model, prediction: Prediction, views: &Views, task: &Task, splits: &[Split]) -> Result<Self> {
         let measured = views.measured_samples();
-        let prediction = model.predict(views, task, &measured)?;
+        let samples = measured
+            .iter()
+            .map(|&sample| (views.samples[sample as usize].clone(), splits[sample as usize]))
+            .collect_vec();
+        for (view, rows) in model.schema.views.iter().zip(unusual_rows(model, &prediction)?) {
+            let unusual = rows
+                .iter()
+                .map(|&row| &samples[row])
+                .filter(|(_, split)| *split != Split::Train)
+                .map(|(id, _)| id)
+                .collect_vec();
+            if !unusual.is_empty() {
+                let cure = "Check their units and batch before trusting what is said of them";
+                tracing::warn!(
+                    "in view {}, some samples are unlike the training ones ({}): {}. {cure}",
+                    view.name,
+                    unusual.len(),
+                    examples(&unusual)
+                );
+            }
+        }
         let (predicted, mut scored) = (Predicted::all(task, &prediction.scores), Vec::new());
         for ((target, column), split) in
             task.targets.iter().enumerate().cartesian_product([Split::Validation, Split::Test])
@@ -59,9 +78,13 @@ impl<'a> Results<'a> {
             let truth = measured
                 .iter()
                 .map(|&sample| column.values[sample as usize].filter(|_| splits[sample as usize] == split));
-            let (predicted, truth) = predicted[target].labelled(truth);
-            let unseen =
-                truth.iter().filter(|value| value.class().is_some_and(|class| class >= column.form.outputs())).count();
+            let held_out =
+                HeldOut::new(itertools::izip!(samples.iter().map(|(id, _)| id), &predicted[target].0, truth));
+            let unseen = held_out
+                .truth
+                .iter()
+                .filter(|value| value.class().is_some_and(|class| class >= column.form.outputs()))
+                .count();
             if unseen > 0 {
                 tracing::warn!(
                     "{unseen} {} samples have a {} that no training sample has, and count as wrong",
@@ -69,11 +92,9 @@ impl<'a> Results<'a> {
                     column.name
                 );
             }
-            let scores = predicted.scores(&truth);
-            scored.extend((!scores.is_empty()).then_some(Scored { target, split, predicted, truth, scores }));
+            let scores = held_out.predicted.scores(&held_out.truth);
+            scored.extend((!scores.is_empty()).then_some(Scored { target, split, held_out, scores }));
         }
-        let samples =
-            measured.iter().map(|&sample| (views.samples[sample as usize].clone(), splits[sample as usize])).collect();
         Ok(Self { model, samples, embeddings: prediction.embeddings, predicted, scored, views: view_summaries(views) })
     }
 
@@ -144,11 +165,15 @@ impl<'a> Results<'a> {
 
     pub fn show(&self, folder: &Path) {
         let targets = &self.model.schema.task.targets;
-        for Scored { target, split, truth, scores, .. } in &self.scored {
-            console::show(format!("\n{} on {} {} samples", targets[*target].name, truth.len(), split.name()));
+        for Scored { target, split, held_out, scores } in &self.scored {
+            console::show(format!("\n{} on {} {} samples", targets[*target].name, held_out.ids.len(), split.name()));
             scores.iter().for_each(|(score, value)| console::show(format!("  {score:<18} {value:.3}")));
         }
         let tables = if targets.is_empty() { "Embeddings" } else { "Predictions and embeddings" };
-        console::show(format!("\n{tables} of {} samples are in {}", self.samples.len(), folder.display()));
+        console::show(format!(
+            "\n{tables} of {} samples, and report.html, are in {}",
+            self.samples.len(),
+            folder.display()
+        ));
     }
 }

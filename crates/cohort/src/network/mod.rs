@@ -136,6 +136,20 @@ impl Network {
     }
 }
 
+/// The pairs of `features` that a table names in its first two columns, each once.
+pub fn read_links(path: &Path, features: &[&str]) -> Result<Vec<(u32, u32)>> {
+    let (names, mut links) = (Names::new(features.iter().map(|name| base_name(name))), Vec::new());
+    names::read_pairs(path, |a, b| {
+        links.extend(itertools::iproduct!(names.find(a), names.find(b)).map(|(&a, &b)| (a, b)))
+    })?;
+    if links.is_empty() {
+        return Err(Error::in_file(path, format!("no line names two of the features, such as {}", examples(features))));
+    }
+    links.sort_unstable();
+    links.dedup();
+    Ok(links)
+}
+
 fn too_many_edges(path: &Path) -> Error {
     Error::in_file(
         path,

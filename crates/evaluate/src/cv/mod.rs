@@ -7,11 +7,11 @@ mod method;
 
 use itertools::Itertools;
 use polyome_cohort::{Groups, Task, seed::Seed};
-use polyome_mae::{Context, Error, FitSettings, FrozenView, LossSettings, Model, Result, Tensors, Views};
+use polyome_mae::{Context, Error, FitSettings, LossSettings, Model, Result, Tensors, Views};
 use rand::seq::SliceRandom;
-use tch::{Device, Tensor};
+use tch::Tensor;
 
-use crate::{Learner, Predicted, folds::split_off, linear::LinearModels};
+use crate::{Learner, Predicted, explain::freeze, folds::split_off, linear::LinearModels};
 pub use comparison::{Comparison, Interval, MethodRow};
 pub use method::{Baseline, Control, Method};
 
@@ -141,7 +141,7 @@ impl CrossValidation<'_> {
         for (method, settings) in self.variants(&settings, views) {
             let name = learner.name_of(&method.to_string());
             let variant = Learner { name: &name, settings: &settings, ..learner };
-            models.push((method, variant.fit_autoencoder(&learned.chosen, &learned.covariates, views)?.0));
+            models.push((method, variant.fit_autoencoder(&learned.recipe.members, &learned.covariates, views)?.0));
         }
         let mut found = Vec::new();
         for (method, model) in models {
@@ -195,8 +195,8 @@ impl CrossValidation<'_> {
 
 fn reconstruction_error(model: &Model, views: &Views, samples: &[u32]) -> Result<f64> {
     let (mut sum, mut cells) = (0.0, 0.0);
-    for (index, loaded) in views.loaded()?.iter().enumerate() {
-        let frozen = FrozenView::new(&model.view_weights(0, index), loaded.view.features.len(), Device::Cpu)?;
+    let views = views.loaded()?;
+    for (frozen, loaded) in freeze(model, 0, &views)?.iter().zip(&views) {
         for (block, decoder) in frozen.blocks_of(samples).cartesian_product(&frozen.decoder) {
             let inputs = frozen.inputs(&loaded.view, block);
             let errors: Tensor = frozen.embed(&inputs).mm(&decoder.tr()) - inputs;

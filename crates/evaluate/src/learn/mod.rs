@@ -8,7 +8,7 @@ use itertools::Itertools;
 use polyome_cohort::{Form, Groups, Task, Value, seed::Seed};
 use polyome_mae::{Context, Fit, FitSettings, Fitted, Model, Result, TrainSettings, Views};
 use polyome_torch::to_vec;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use crate::{
@@ -47,14 +47,20 @@ pub struct Learned {
     pub fitted: Fitted,
     /// Empty if nothing was tuned.
     pub trials: Vec<Trial>,
-    /// The autoencoder's members.
-    pub chosen: Vec<Trial>,
+    pub recipe: Recipe,
+}
+
+/// What tuning chose.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Recipe {
+    /// Of the autoencoder.
+    pub members: Vec<Trial>,
     /// For each target, if there is a ridge model.
     pub blends: Vec<Blend>,
 }
 
 /// Weights on what each model adds to the covariates' scores, and on what those add to the intercept.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Blend {
     pub autoencoder: f64,
     pub linear: f64,
@@ -79,8 +85,7 @@ impl Learner<'_> {
                 covariates,
                 fitted,
                 trials: vec![],
-                chosen: untuned,
-                blends: vec![],
+                recipe: Recipe { members: untuned, blends: vec![] },
             });
         }
         let models = LinearModels::new(self, self.settings.train.tune.then(|| self.parts(views)).flatten(), views)?;
@@ -99,7 +104,28 @@ impl Learner<'_> {
         };
         self.add_hazards(&mut blended, models.parts(), views)?;
         let (linear, covariates) = (linear.map(|linear| linear.model), models.covariates.model);
-        Ok(Learned { model: blended.model, autoencoder, linear, covariates, fitted, trials, chosen, blends })
+        Ok(Learned {
+            model: blended.model,
+            autoencoder,
+            linear,
+            covariates,
+            fitted,
+            trials,
+            recipe: Recipe { members: chosen, blends },
+        })
+    }
+
+    /// The model again, with the autoencoder and the blend as they were tuned before. It has no survival curves.
+    pub fn refit(&self, recipe: &Recipe, views: &mut Views) -> Result<Model> {
+        let models = LinearModels::new(self, self.settings.train.tune.then(|| self.parts(views)).flatten(), views)?;
+        let (autoencoder, _) = self.fit_autoencoder(&recipe.members, &models.covariates.model, views)?;
+        if recipe.blends.is_empty() {
+            return Ok(autoencoder);
+        }
+        self.combine(
+            &recipe.blends,
+            [&autoencoder, &models.of_views(None, views)?.model, &models.covariates.model, &models.intercept.model],
+        )
     }
 
     /// The calibrated mean of these members, on top of the `covariates`' model, and the first member's fit.
@@ -155,20 +181,20 @@ impl Learner<'_> {
         };
         let (blends, scores): (Vec<_>, Vec<_>) =
             (0..self.task.targets.len()).map(weigh_target).collect::<Result<_>>()?;
+        let model = self.combine(&blends, all.map(|component| &component.model))?;
+        Ok((Component { model, out_of_fold: Some(Tensor::cat(&scores, 0)) }, blends))
+    }
+
+    /// `models` are the autoencoder, the ridge model, the covariates' and the intercept.
+    fn combine(&self, blends: &[Blend], models: [&Model; 4]) -> Result<Model> {
         let factors: [fn(Blend) -> f64; 4] = [
             |of| of.autoencoder,
             |of| of.linear,
             |of| of.covariates - of.autoencoder - of.linear,
             |of| 1.0 - of.covariates,
         ];
-        let weighted = all
-            .iter()
-            .zip(factors)
-            .map(|(part, factor)| (&part.model, self.by_output(|target| factor(blends[target]))));
-        Ok((
-            Component { model: Model::blend(&weighted.collect_vec())?, out_of_fold: Some(Tensor::cat(&scores, 0)) },
-            blends,
-        ))
+        let factors = factors.map(|factor| self.by_output(|target| factor(blends[target])));
+        Model::blend(&models.into_iter().zip(factors).collect_vec())
     }
 
     /// Centres the risks on the training rows, and adds their baselines. Fitted risks are too far apart, so held-out
@@ -205,7 +231,13 @@ impl Learner<'_> {
     }
 
     pub(crate) fn parts(&self, views: &Views) -> Option<Parts> {
-        Parts::choose(self, |rows| views.summaries.iter().all(|view| rows.iter().any(|&row| view.has(row))))
+        Parts::choose(self, |rows| self.can_learn(rows, views))
+    }
+
+    /// Whether these training rows can teach every target and have every view.
+    pub(crate) fn can_learn(&self, rows: &[u32], views: &Views) -> bool {
+        self.task.targets.iter().all(|target| target.lack(rows).is_none())
+            && views.summaries.iter().all(|view| rows.iter().any(|&row| view.has(row)))
     }
 
     pub(crate) fn name_of(&self, fit: &str) -> String {

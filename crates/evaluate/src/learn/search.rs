@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use polyome_cohort::seed::Seed;
 use polyome_mae::{Fit, Result, Views};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use super::{
@@ -26,7 +26,7 @@ const PAYS: f64 = 0.995;
 pub const LEAST_WEIGHT: f64 = 0.01;
 
 /// One setting of the autoencoder, and how it did.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trial {
     pub noise: f64,
     /// Of the schedule.
@@ -34,6 +34,7 @@ pub struct Trial {
     /// For each target, the factor on what the autoencoder adds to the covariates' scores.
     pub calibration: Vec<f64>,
     /// After calibration, summed over the targets.
+    #[serde(skip)]
     pub held_out_loss: f64,
 }
 

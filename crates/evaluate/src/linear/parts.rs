@@ -50,8 +50,7 @@ impl Parts {
         let assigned = assign_folds(task, groups, training, folds, Seed(learner.settings.seed).named("parts"));
         let parts = (0..folds).map(|fold| split_off(training, &assigned, fold));
         let parts = parts.map(|(training, rest)| Part { training, held_out: labelled(&rest) });
-        let parts =
-            parts.filter(|part| !part.held_out.is_empty() && can_teach(&part.training) && is_usable(&part.training));
+        let parts = parts.filter(|part| !part.held_out.is_empty() && is_usable(&part.training));
         Some(parts.take(used).collect_vec()).filter(|parts| !parts.is_empty()).map(|parts| Self::new(task, parts))
     }
 

@@ -37,25 +37,32 @@ pub fn class_scores(probabilities: &[Vec<f64>], truth: &[usize]) -> Scores {
     scores.into_iter().filter(|(_, score)| !score.is_nan()).collect()
 }
 
-struct Ranking {
-    auc: f64,
-    average_precision: f64,
+pub struct Ranking {
+    pub auc: f64,
+    pub average_precision: f64,
+    /// At each threshold from the highest, how many positive and negative samples pass.
+    pub passing: Vec<(f64, f64)>,
 }
 
 impl Ranking {
     /// From each sample's score and whether it is positive. Tied scores pass a threshold together.
-    fn of(samples: impl Iterator<Item = (f64, bool)>) -> Option<Self> {
+    pub fn of(samples: impl Iterator<Item = (f64, bool)>) -> Option<Self> {
         let samples = samples.sorted_by(|a, b| b.0.total_cmp(&a.0)).collect_vec();
         let (mut positives, mut negatives, mut area, mut precision) = (0.0, 0.0, 0.0, 0.0);
+        let mut passing = Vec::new();
         for tied in samples.chunk_by(|a, b| a.0 == b.0) {
             let new_positives = tied.iter().filter(|(_, positive)| *positive).count() as f64;
             let new_negatives = tied.len() as f64 - new_positives;
             area += new_negatives * (positives + new_positives / 2.0);
             (positives, negatives) = (positives + new_positives, negatives + new_negatives);
             precision += new_positives * positives / (positives + negatives);
+            passing.push((positives, negatives));
         }
-        (positives * negatives > 0.0)
-            .then(|| Self { auc: area / (positives * negatives), average_precision: precision / positives })
+        (positives * negatives > 0.0).then(|| Self {
+            auc: area / (positives * negatives),
+            average_precision: precision / positives,
+            passing,
+        })
     }
 }
 

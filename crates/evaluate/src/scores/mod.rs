@@ -10,7 +10,7 @@ use polyome_cohort::{Column, Form, Task, Value};
 use polyome_torch::to_vec;
 use tch::Tensor;
 
-pub use classes::{class_scores, likeliest};
+pub use classes::{Ranking, class_scores, likeliest};
 pub use concordance::concordance;
 
 pub type Scores = BTreeMap<&'static str, f64>;

@@ -90,6 +90,7 @@ impl Source {
             repeated_features: view.repeated_features() as u32,
             samples: view.samples.clone(),
             observed_cells: view.observed_cells.clone(),
+            levels: view.levels.clone(),
             network_edges: network.as_ref().map_or(0, Network::edge_count) as u64,
             linked_features: network.as_ref().map_or(0, Network::linked_features) as u32,
             digest: network.as_ref().map_or(view.digest, |network| network.digest(view.digest)).0,

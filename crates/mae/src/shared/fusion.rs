@@ -21,7 +21,8 @@ pub struct Mixture {
     fusion: Fusion,
     /// Views x samples x 1: 1 where the sample has the view, else 0.
     pub presence: Tensor,
-    weights: Tensor,
+    /// Likewise: the factor on each view's embedding.
+    pub weights: Tensor,
 }
 
 impl Mixture {

@@ -29,6 +29,8 @@ pub struct ViewSummary {
     pub name: String,
     /// For each sample of the cohort; 0 if it lacks the view.
     pub observed_cells: Vec<u32>,
+    /// The mean of those cells, which for counts is the depth; NaN if it lacks the view.
+    pub levels: Vec<f32>,
     /// The first replica's account of the view.
     pub aligned: Aligned,
 }
@@ -82,7 +84,7 @@ impl<'a> Views<'a> {
             ask(shards, requests, |reply| if let Reply::Aligned(answer) = reply { Some(answer) } else { None })?;
 
         let summarise = |(view, (name, _)): (usize, &(String, _))| {
-            let mut observed_cells = vec![0; layout.samples.len()];
+            let mut found = vec![(0, f32::NAN); layout.samples.len()];
             for (replica, answer) in answers[view..].iter().step_by(views.len()).enumerate() {
                 if answer.digest != answers[view].digest {
                     let cure = "Give every worker the same files";
@@ -90,12 +92,15 @@ impl<'a> Views<'a> {
                         "replicas 0 and {replica} of view {name} read different data. {cure}"
                     )));
                 }
-                for (&sample, &cells) in answer.samples.iter().zip(&answer.observed_cells) {
-                    *observed_cells.get_mut(sample as usize).ok_or_else(|| Error::unexpected("an unknown sample"))? =
-                        cells;
+                for (&sample, &cells, &level) in
+                    itertools::izip!(&answer.samples, &answer.observed_cells, &answer.levels)
+                {
+                    *found.get_mut(sample as usize).ok_or_else(|| Error::unexpected("an unknown sample"))? =
+                        (cells, level);
                 }
             }
-            Ok(ViewSummary { name: name.clone(), observed_cells, aligned: answers[view].clone() })
+            let (observed_cells, levels) = found.into_iter().unzip();
+            Ok(ViewSummary { name: name.clone(), observed_cells, levels, aligned: answers[view].clone() })
         };
         let summaries = views.iter().enumerate().map(summarise).try_collect()?;
         Ok(Self { samples: layout.samples, summaries, needs_all: false, shards, training_cells: Vec::new() })

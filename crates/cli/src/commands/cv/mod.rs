@@ -1,5 +1,6 @@
 //! `cv`: the default model beside its baselines, in one process or as shards that share a folder.
 
+mod page;
 mod tables;
 
 use std::{env, fs};
@@ -16,6 +17,7 @@ use crate::{
     console,
     output::{self, Output, PREDICTIONS, SCORES, SETTINGS, SUMMARY, write_summary},
     progress::Progress,
+    report::{self, Backdrop, REPORT},
     settings::{MOST_FOLDS, Settings},
     study::{Cohort, read_clinical},
 };
@@ -86,18 +88,24 @@ pub fn run(mut arguments: Cv) -> Result<()> {
     let mut summary = tables::summary(&comparisons);
     summary.extend([("views".into(), view_summaries(views)), ("device".into(), json!(device.name()))]);
     summary.extend([("folds".into(), json!(folds.len())), ("fingerprint".into(), json!(fingerprint))]);
+    let page = page::Page { settings: &settings, task, ids: &views.samples, folds: &folds, results: &results };
     output.publish(|folder| {
+        report::write(
+            folder,
+            page.report(&comparisons, &Backdrop::new(views, clinical.as_ref(), &settings)),
+            &settings,
+        )?;
         tables::write_scores(folder, &comparisons, &folds, settings.precision)?;
         tables::write_predictions(folder, &validation, &folds, &results, &views.samples)?;
         write_summary(folder, &settings, summary.into())
     })?;
     comparisons.iter().for_each(|comparison| console::show(tables::printed(comparison, folds.len())));
-    console::show(format!("\nScores and out-of-fold predictions are in {}", output.folder.display()));
+    console::show(format!("\nScores, out-of-fold predictions and report.html are in {}", output.folder.display()));
     output.close()
 }
 
 fn open_output(destination: &Destination, settings: &Settings) -> Result<Output> {
-    let names = [SUMMARY, SETTINGS, SCORES, PREDICTIONS, tables::COMPARISON, tables::OTHER_PREDICTIONS];
+    let names = [SUMMARY, SETTINGS, SCORES, PREDICTIONS, REPORT, tables::COMPARISON, tables::OTHER_PREDICTIONS];
     Output::open(destination, &names, Some(format!("{:?}", settings.identity_with_folds())))
 }
 

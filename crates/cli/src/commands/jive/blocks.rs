@@ -107,6 +107,27 @@ impl Blocks {
         )
     }
 
+    pub fn is_horizontal(&self) -> bool {
+        self.groups.is_some()
+    }
+
+    /// A row for each of the cohort's samples, with NaN for one that is in no group.
+    pub fn scores_by_sample(&self, fit: &Fit, samples: usize) -> Tensor {
+        let Some(groups) = &self.groups else { return fit.scores.shallow_clone() };
+        let rows = Tensor::from_slice(&groups.iter().flatten().map(|&row| row as i64).collect_vec())
+            .to_device(fit.scores.device());
+        let own = self.own_side(fit);
+        own.new_full([samples as i64, own.size()[1]], f64::NAN, (own.kind(), own.device())).index_copy(0, &rows, &own)
+    }
+
+    /// The blocks' loadings, one under the other, in the data's units.
+    fn own_side(&self, fit: &Fit) -> Tensor {
+        Tensor::cat(
+            &fit.loadings.iter().zip(&self.scalings).map(|(loadings, scaling)| loadings * scaling.scale).collect_vec(),
+            0,
+        )
+    }
+
     /// A block's matrix with samples as its rows.
     pub fn by_sample(&self, matrix: Tensor) -> Tensor {
         if self.groups.is_some() { matrix.tr() } else { matrix }
@@ -121,10 +142,7 @@ impl Blocks {
         components: &[String],
         precision: Precision,
     ) -> Result<()> {
-        let own = Tensor::cat(
-            &fit.loadings.iter().zip(&self.scalings).map(|(loadings, scaling)| loadings * scaling.scale).collect_vec(),
-            0,
-        );
+        let own = self.own_side(fit);
         let (samples, scores, loadings) = match &self.groups {
             None => (Labels::samples(&dense.samples), &fit.scores, &own),
             Some(groups) => {

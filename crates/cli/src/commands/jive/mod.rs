@@ -1,6 +1,8 @@
 //! `jive`.
 
 mod blocks;
+mod links;
+mod page;
 mod ranks;
 
 use std::{fs, path::Path};
@@ -21,6 +23,7 @@ use crate::{
         tables::{LOADINGS, VARIANCE, write_variance},
     },
     output::{Labels, Output, SCORES, SETTINGS, SUMMARY, TableWriter, file_stem, write_summary},
+    report::{self, REPORT},
     settings::Settings,
 };
 use blocks::Blocks;
@@ -36,7 +39,7 @@ pub fn run(arguments: &arguments::Jive) -> Result<()> {
     let settings = Settings::resolve_study(&arguments.study)?;
     let output = Output::open(
         &arguments.destination,
-        &[SUMMARY, SETTINGS, SCORES, LOADINGS, VARIANCE, RANK_TESTS, MATRICES, MODEL],
+        &[SUMMARY, SETTINGS, SCORES, LOADINGS, VARIANCE, RANK_TESTS, MATRICES, MODEL, REPORT, links::LINKS],
         None,
     )?;
     let device = settings.start_process(0, false)?;
@@ -45,6 +48,7 @@ pub fn run(arguments: &arguments::Jive) -> Result<()> {
         Some(column) => Blocks::of_groups(&mut dense, &settings, column)?,
         None => Blocks::of_views(&mut dense)?,
     };
+    let links = arguments.links.as_ref().map(|path| links::Links::read(path, &dense)).transpose()?;
     let jive = Jive { is_original: arguments.original, is_sparse: arguments.sparse, ..Jive::default() };
     let (parts, tests) = ranks::choose(arguments, &jive, &mut blocks, settings.seed)?;
     let fit = jive.fit(&mut blocks.data, &parts);
@@ -57,7 +61,12 @@ pub fn run(arguments: &arguments::Jive) -> Result<()> {
     let mut summary = summarise(&blocks, &fit, &shares);
     (summary["views"], summary["device"]) = (dense.sizes.clone(), device.name().into());
     summary["options"] = json!({"original": arguments.original, "sparse": arguments.sparse, "horizontal": arguments.horizontal, "permutations": arguments.permutations});
+    console::warn_unless_converged(fit.converged);
+    let mut report = page::Page { blocks: &blocks, dense: &dense, fit: &fit, components: &components }
+        .report(arguments, &summary, &tests);
     output.publish(|folder| {
+        links.iter().try_for_each(|links| links.write(folder, &fit, &components, &mut report))?;
+        report::write(folder, report, &settings)?;
         blocks.write_factors(folder, &dense, &fit, &components, settings.precision)?;
         write_variance(&folder.join(VARIANCE), &blocks.names, &components, &shares, settings.precision)?;
         if !tests.is_empty() {
@@ -142,7 +151,6 @@ fn write_matrices(folder: &Path, blocks: &Blocks, dense: &Dense, fit: &Fit, prec
 }
 
 fn show(blocks: &Blocks, fit: &Fit, summary: &Value, folder: &Path) {
-    console::warn_unless_converged(fit.converged);
     console::show(format!(
         "\nranks: {}",
         fit.parts.iter().map(|part| format!("{} {}", blocks.part_name(&part.views), part.rank)).join(", ")
@@ -156,5 +164,5 @@ fn show(blocks: &Blocks, fit: &Fit, summary: &Value, folder: &Path) {
             .map(|kind| format!("{:.1}%", 100.0 * summary["variance"][name][kind].as_f64().unwrap_or(0.0)));
         console::show(format!("{name:width$}{:>12}", percentages.format("")));
     }
-    console::show(format!("\nScores and loadings are in {}", folder.display()));
+    console::show(format!("\nScores, loadings and report.html are in {}", folder.display()));
 }

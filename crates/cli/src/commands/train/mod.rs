@@ -4,8 +4,9 @@ mod tables;
 
 use itertools::Itertools;
 use polyome_cohort::{Clinical, Split};
-use polyome_evaluate::{Learned, Learner};
+use polyome_evaluate::{Learned, Learner, note_typical};
 use polyome_mae::{Checkpoints, Context, Error, Identity, LocalShards, MemoryEstimate, Result, Shards, differences};
+use polyome_report::{Figure, Line, Report};
 use polyome_torch::ChosenDevice;
 use serde_json::json;
 
@@ -15,6 +16,7 @@ use crate::{
     launch,
     output::{self, EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL},
     progress::Progress,
+    report::{self, Backdrop, REPORT, methods},
     settings::Settings,
     study::{Cohort, read_clinical},
 };
@@ -48,6 +50,7 @@ pub fn open_output(destination: &Destination, settings: &Settings) -> Result<Out
         SCORES,
         SETTINGS,
         SURVIVAL,
+        REPORT,
         tables::HISTORY,
         tables::FEATURES,
         tables::TUNING,
@@ -99,33 +102,35 @@ impl<'a> Run<'a> {
             validation: &validation,
             context,
         };
-        let learned = learner.learn(views)?;
-        let (results, fitted) = (Results::new(&learned.model, views, task, splits)?, &learned.fitted);
+        let (mut learned, measured) = (learner.learn(views)?, views.measured_samples());
+        let prediction = learned.model.predict(views, task, &measured)?;
+        note_typical(
+            &mut learned.model,
+            &prediction,
+            &measured.iter().map(|&sample| splits[sample as usize] == Split::Train).collect_vec(),
+        );
+        let (results, fitted) = (Results::new(&learned.model, prediction, views, task, splits)?, &learned.fitted);
 
         let step_seconds =
             fitted.step_seconds.iter().copied().sorted_by(f64::total_cmp).nth(fitted.step_seconds.len() / 2);
-        let blends: serde_json::Map<_, _> = task
-            .targets
-            .iter()
-            .zip(&learned.blends)
-            .map(|(target, blend)| (target.name.clone(), json!(blend)))
-            .collect();
         let summary = json!({
             "steps": fitted.history.len(),
             "step_seconds": step_seconds,
             "resumed_from_step": fitted.resumed_from_step,
-            "members": learned.chosen,
-            "blend": blends,
+            "recipe": learned.recipe,
             "device": self.device.name(),
             "threads": tch::get_num_threads(),
             "replicas": replicas,
         });
+        training_account(&learned, settings, step_seconds).log();
+        let mut report = results.report("A trained model", &Backdrop::new(views, self.clinical.as_ref(), settings));
+        add_training(&mut report, &learned, settings);
         self.output.publish(|folder| {
+            report::write(folder, report, settings)?;
             learned.model.save(&folder.join(MODEL))?;
             tables::write(folder, &learned, &fit_settings)?;
             results.write(folder, settings, summary)
         })?;
-        training_account(&learned, settings, step_seconds).log();
         results.show(&self.output.folder);
         Ok(())
     }
@@ -139,13 +144,38 @@ impl<'a> Run<'a> {
     }
 }
 
+fn add_training(report: &mut Report, learned: &Learned, settings: &Settings) {
+    let terms = tables::history_columns(learned, &settings.fit()).into_iter();
+    let terms = terms.filter(|(name, values)| *name != "mean_similarity" && values.iter().all(|&value| value > 0.0));
+    let lines = terms.map(|(name, values)| Line::new(name, (1..).map(f64::from).zip(values)));
+    let caption = "The loss and its unweighted terms on the training batches, with noise. This is not performance.";
+    report.figure("Training", caption, Figure::lines(["step", "value"], lines).logarithmic());
+    if !learned.trials.is_empty() {
+        let by_noise = learned.trials.chunk_by(|a, b| a.noise == b.noise);
+        let line = |trials: &[polyome_evaluate::Trial]| {
+            Line::new(
+                &format!("noise {:.2}", trials[0].noise),
+                trials.iter().map(|trial| (100.0 * trial.share, trial.held_out_loss)),
+            )
+            .marked()
+        };
+        report.figure(
+            "Training",
+            "The candidates of the tuning, after calibration.",
+            Figure::lines(["% of the steps", "held-out loss"], by_noise.map(line)),
+        );
+    }
+    report.methods = methods::model(settings, &learned.model.schema.task);
+}
+
 fn training_account(learned: &Learned, settings: &Settings, step_seconds: Option<f64>) -> Account {
     let (mut account, history, targets) =
         (Account::default(), &learned.fitted.history, &learned.model.schema.task.targets);
     let (Some(first), Some(last)) = (history.first(), history.last()) else { return account };
     if !learned.trials.is_empty() {
         let members = learned
-            .chosen
+            .recipe
+            .members
             .iter()
             .map(|trial| format!("noise {:.2} for {:.0}% of the steps", trial.noise, 100.0 * trial.share));
         account.say(format!("tuning chose {}", members.format(", averaged with ")));
@@ -154,7 +184,7 @@ fn training_account(learned: &Learned, settings: &Settings, step_seconds: Option
     }
     let pace = step_seconds.map_or(String::new(), |seconds| format!(" of {:.1} ms", seconds * 1e3));
     account.say(format!("trained {} steps{pace}: the loss went from {:.3} to {:.3}", last.step, first.loss, last.loss));
-    for (target, blend) in targets.iter().zip(&learned.blends) {
+    for (target, blend) in targets.iter().zip(&learned.recipe.blends) {
         account.say(format!(
             "{} is predicted by {:.2} x the autoencoder + {:.2} x a ridge model",
             target.name, blend.autoencoder, blend.linear

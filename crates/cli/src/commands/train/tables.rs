@@ -45,7 +45,7 @@ pub fn write(folder: &Path, learned: &Learned, settings: &FitSettings) -> Result
         )?;
         for trial in &learned.trials {
             let is_chosen =
-                learned.chosen.iter().any(|chosen| (chosen.noise, chosen.share) == (trial.noise, trial.share));
+                learned.recipe.members.iter().any(|chosen| (chosen.noise, chosen.share) == (trial.noise, trial.share));
             table.row(&[if is_chosen { "yes" } else { "no" }], [trial.noise, trial.share, trial.held_out_loss])?;
         }
         table.finish()?;

@@ -1,5 +1,7 @@
 //! `factor`: PCA or NMF of the views side by side.
 
+mod page;
+
 use itertools::Itertools;
 use polyome_jive::{Data, Jive, Nmf, Part, Penalty, Projection, Smoothing};
 use polyome_mae::{Error, Result};
@@ -17,15 +19,18 @@ use crate::{
         tables::{LOADINGS, VARIANCE, write_variance},
     },
     output::{Labels, Output, SCORES, SETTINGS, SUMMARY, write_summary},
+    report::{self, REPORT},
     settings::Settings,
 };
+use page::Page;
 
 pub fn run(arguments: &Factor) -> Result<()> {
     let (settings, rank, is_pca) =
         (Settings::resolve_study(&arguments.study)?, arguments.rank as usize, arguments.method == Method::Pca);
-    let output = Output::open(&arguments.destination, &[SUMMARY, SETTINGS, SCORES, LOADINGS, VARIANCE, MODEL], None)?;
+    let output =
+        Output::open(&arguments.destination, &[SUMMARY, SETTINGS, SCORES, LOADINGS, VARIANCE, MODEL, REPORT], None)?;
     let device = settings.start_process(0, false)?;
-    let Dense { samples, views, matrices, sizes } = Dense::read(&settings, device.device)?;
+    let Dense { samples, views, matrices, sizes, backdrop } = Dense::read(&settings, device.device)?;
     if let Some((view, _)) =
         views.iter().zip(&matrices).find(|(_, matrix)| !is_pca && matrix.lt(0.0).any().int64_value(&[]) == 1)
     {
@@ -66,19 +71,15 @@ pub fn run(arguments: &Factor) -> Result<()> {
     for (name, shares) in names.iter().zip(&shares) {
         summary["variance"][name] = json!({"explained": 1.0 - shares.residual, "residual": shares.residual});
     }
+    console::warn_unless_converged(fit.converged);
+    let (scores, loadings) = (&fit.scores * &lengths, &loadings / lengths.clamp_min(f64::MIN_POSITIVE));
+    let report = Page { arguments, views: &views, components: &components, backdrop: &backdrop }
+        .report(&shares, &scores, &loadings);
+    let finding = report.findings[0].clone();
     output.publish(|folder| {
-        Labels::samples(&samples).write(
-            &folder.join(SCORES),
-            &components,
-            &(&fit.scores * &lengths),
-            settings.precision,
-        )?;
-        Labels::features(&views).write(
-            &folder.join(LOADINGS),
-            &components,
-            &(&loadings / lengths.clamp_min(f64::MIN_POSITIVE)),
-            settings.precision,
-        )?;
+        report::write(folder, report, &settings)?;
+        Labels::samples(&samples).write(&folder.join(SCORES), &components, &scores, settings.precision)?;
+        Labels::features(&views).write(&folder.join(LOADINGS), &components, &loadings, settings.precision)?;
         write_variance(&folder.join(VARIANCE), &names, &components, &shares, settings.precision)?;
         if is_pca {
             Projector::new(components.clone(), &views, &scalings, &Projection::of(&fit, &data), &lengths)
@@ -86,16 +87,7 @@ pub fn run(arguments: &Factor) -> Result<()> {
         }
         write_summary(folder, &settings, summary)
     })?;
-    console::warn_unless_converged(fit.converged);
-    let explained = names
-        .iter()
-        .zip(&shares)
-        .map(|(name, shares)| format!("{:.1}% of {name}", 100.0 * (1.0 - shares.residual)))
-        .join(", ");
-    console::show(format!(
-        "\nRank {rank} explains {explained}.\nScores and loadings are in {}",
-        output.folder.display()
-    ));
+    console::show(format!("\n{finding}\nScores, loadings and report.html are in {}", output.folder.display()));
     output.close()
 }
 

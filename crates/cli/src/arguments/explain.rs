@@ -1,0 +1,44 @@
+//! The flags of `explain`.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use super::{
+    Destination, Overrides,
+    values::{assignment, time_and_event},
+};
+
+#[derive(Args)]
+pub struct Explain {
+    /// The output folder of `train`
+    pub run: PathBuf,
+    #[command(flatten)]
+    pub destination: Destination,
+    /// The nearest samples that each one is linked to
+    #[arg(long, value_name = "K", default_value_t = 15, value_parser = value_parser!(u32).range(1..=200))]
+    pub neighbours: u32,
+    /// The number of clusters [default: the best of 2 to 10]
+    #[arg(long, value_name = "K", value_parser = value_parser!(u32).range(2..=100))]
+    pub clusters: Option<u32>,
+    /// How many features count as the top ones, of a target and of each sample
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
+    pub top: u32,
+    /// Refits, each without a fifth of the training samples, that show how stable the top features are
+    #[arg(long, value_name = "R", default_value_t = 5, value_parser = value_parser!(u32).range(0..=1000))]
+    pub refits: u32,
+    /// Write the imputed views even if they have over 50 million cells
+    #[arg(long)]
+    pub impute: bool,
+    /// Also test the clusters against this survival time and its event (repeatable)
+    #[arg(long, value_name = "TIME,EVENT", value_parser = time_and_event)]
+    pub survival: Vec<String>,
+    /// Where a view's file is, if it has moved since the run (repeatable)
+    #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
+    pub view: Vec<(String, String)>,
+    /// The clinical table, if it has moved or the run had none
+    #[arg(long, value_name = "FILE")]
+    pub clinical: Option<String>,
+    #[command(flatten)]
+    pub overrides: Overrides,
+}
