@@ -14,6 +14,8 @@ study:
 
 # Workers for each view. The Job has views x replicas pods.
 replicas: 1
+# Above 0, the Job cross-validates instead of training, with the folds shared among this many pods.
+cvShards: 0
 # Replace the results of an earlier run of this name.
 force: false
 
@@ -26,7 +28,7 @@ resources:
 data:
   claim: ""
 results:
-  # Checkpoints and results go to RELEASE/ on it. Only pod 0 writes, but every pod mounts it.
+  # Checkpoints and results go to RELEASE/ on it. Every pod mounts it. In training only pod 0 writes.
   claim: ""
 
 # A Secret with ca.crt, tls.crt and tls.key from `polyome credentials`. If empty, the chart makes one.

@@ -30,10 +30,20 @@ fn held_out_samples_are_predicted_well() {
 #[ignore = "needs ../shared"]
 fn a_saved_model_with_networks_reproduces_its_predictions() {
     let (lab, files) = cohort("tcga_brca", &["mrna", "cnv", "mutation", "protein"]);
-    lab.run(&format!("train {files} --target subtype --network mrna=data/networks/string.tsv --replicas 1 --out run"));
+    lab.run(&format!("train {files} --target subtype --network mrna=data/networks/string.tsv --set train.tune=false --replicas 1 --out run"));
     lab.run(&format!("predict run {files} --out again"));
     lab.assert_close("run/predictions.tsv", "again/predictions.tsv", 1e-7);
     let history = lab.table("run/history.tsv");
     let network = |row: &Vec<String>| row[4].parse::<f64>().unwrap();
     assert!(network(&history[history.len() - 1]) < 0.8 * network(&history[1]));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn unsupervised_clusters_of_gliomas_differ_in_survival() {
+    let (lab, files) = cohort("tcga_lgg", &["mrna", "cnv", "mutation", "mirna", "protein"]);
+    lab.run(&format!("train {files} --out run"));
+    lab.run("explain run --out explained");
+    assert!(lab.summary("explained")["clusters"]["associations"]["os"]["p"].as_f64().unwrap() < 1e-9);
+    assert!(lab.numbers("run/history.tsv", "mean_similarity").pop().unwrap() < 0.6);
 }

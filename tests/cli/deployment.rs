@@ -50,7 +50,7 @@ fn the_archive_and_the_image_run_the_demo() {
 }
 
 #[test]
-fn the_slurm_script_runs_a_task_for_each_rank() {
+fn the_slurm_scripts_run_a_task_for_each_rank_or_shard() {
     let lab = Lab::new();
     let srun = "shift\nfor rank in 0 1 2 3; do SLURM_PROCID=$rank \"$@\" & tasks=\"$tasks $!\"; done\nfor task in $tasks; do wait $task || exit; done";
     fs::create_dir(lab.path("bin")).unwrap();
@@ -61,11 +61,25 @@ fn the_slurm_script_runs_a_task_for_each_rank() {
     }
     let path =
         format!("{}:{}:/usr/bin:/bin", lab.path("bin").display(), Path::new(POLYOME).parent().unwrap().display());
-    let variables =
-        [("PATH", path), ("SLURM_JOB_NODELIST", "node".into()), ("SLURM_JOB_ID", (free_port() % 10_000).to_string())];
+    let variables = [
+        ("PATH", path.clone()),
+        ("SLURM_JOB_NODELIST", "node".into()),
+        ("SLURM_JOB_ID", (free_port() % 10_000).to_string()),
+    ];
     succeed(lab.program(repository("deploy/slurm.sh"), "study.toml slurm 2 --set seed=3").envs(variables));
     lab.run("train study.toml --set seed=3 --replicas 2 --out local");
     lab.assert_identical("local", "slurm");
+
+    for task in ["2", "1"] {
+        let array = [
+            ("SLURM_ARRAY_TASK_ID", task),
+            ("SLURM_ARRAY_TASK_MIN", "1"),
+            ("SLURM_ARRAY_TASK_COUNT", "2"),
+            ("PATH", &path),
+        ];
+        succeed(lab.program(repository("deploy/slurm-cv.sh"), "study.toml array --folds 3").envs(array));
+    }
+    assert_eq!(lab.summary("array")["folds"], 3);
 }
 
 /// Network namespaces on one bridge, which has a namespace of its own.

@@ -29,7 +29,7 @@ fn the_job_completes_with_pods_lost_and_fails_on_a_mistake() {
     let study = json!({
         "views": {"a": {"file": "/data/view1.tsv", "network": "/data/view1_network.tsv"}, "b": {"file": "/data/view2.tsv"}},
         "clinical": "/data/clinical.tsv", "target": "class", "threads": 1,
-        "model": {"hidden": [12], "latent": 5}, "train": {"steps": 2000}, "checkpoint": {"every": 50},
+        "model": {"hidden": [12], "latent": 5}, "train": {"steps": 2000, "tune": false}, "checkpoint": {"every": 50},
     });
     // With no retries allowed, the Job completes only if evictions are not counted.
     let values = json!({
@@ -56,6 +56,10 @@ fn the_job_completes_with_pods_lost_and_fails_on_a_mistake() {
     assert_eq!(plane.pods.len(), 6);
     lab.run("train results/good/settings.toml --set admin.listen= --replicas 2 --out local");
     lab.assert_identical("local", "results/good");
+
+    helm(&plane, "install folds --set cvShards=2,study.train.steps=20,study.cv.folds=3");
+    assert_eq!(outcome(&mut plane, "folds")["type"], "Complete");
+    assert_eq!(lab.summary("results/folds")["folds"], 3);
 
     helm(&plane, "install bad --set study.train.stepz=1,backoffLimit=6");
     assert_eq!(outcome(&mut plane, "bad")["reason"], "PodFailurePolicy");

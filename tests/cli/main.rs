@@ -3,6 +3,7 @@
 mod cohorts;
 mod decomposition;
 mod deployment;
+mod explanation;
 mod faults;
 mod formats;
 mod handshake;
@@ -10,5 +11,8 @@ mod kubernetes;
 mod launch;
 mod mistakes;
 mod monitoring;
+mod reports;
 mod support;
+mod targets;
 mod training;
+mod validation;

@@ -78,13 +78,14 @@ fn describe() {
     describe_counter!("polyome_received_bytes_total", "Bytes received over gRPC, after TLS.");
     describe_gauge!("polyome_loss", "Each unweighted loss term at the last step.");
     describe_gauge!("polyome_mean_similarity", "Mean patient similarity at the last step; near 1 means collapse.");
-    describe_gauge!("polyome_validation_score", "The last score on the validation rows.");
+    describe_gauge!("polyome_validation_score", "The held-out loss of the autoencoder that tuning last chose.");
     describe_gauge!("polyome_missing_workers", "Ranks that the coordinator is waiting for.");
     describe_gauge!("polyome_resident_memory_bytes", "Main memory in use by this process.");
     describe_gauge!("polyome_device_info", "The device that this process computes on.");
     describe_histogram!("polyome_phase_seconds", "The training loop's time in each phase, checkpoints included.");
-    describe_histogram!("polyome_view_wait_seconds", "The coordinator's wait for a view in each half of a step.");
-    describe_histogram!("polyome_worker_seconds", "A worker's time in each half of a step.");
+    describe_histogram!("polyome_view_wait_seconds", "The coordinator's wait for a view in each step.");
+    describe_histogram!("polyome_worker_seconds", "A worker's time in a step, and ahead of the step's gradient.");
+    describe_histogram!("polyome_product_seconds", "Time in each of a view's two large products, on a CPU.");
     describe_histogram!("polyome_replica_sum_seconds", "A worker's time in each sum over its view's replicas.");
 }
 

@@ -1,7 +1,7 @@
 //! The training loop's requests and replies as packets.
 
 use polyome_cohort::{Axes, SamplesIn, Transform, seed::Seed};
-use polyome_mae::{Align, Aligned, Begun, Error, Reply, Request, Result, Tensors, ViewPlan};
+use polyome_mae::{Align, Aligned, Begun, Embed, Error, Reply, Request, Result, Tensors, ViewPlan};
 use polyome_torch::Precision;
 
 use crate::{
@@ -27,13 +27,10 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
             tensors.nest(STATE, state.unwrap_or_default());
             Body::Begin(pack_plan(plan, training))
         }
-        Request::Embed { step, samples, upcoming, observed_cells } => {
-            stamp.step = step;
-            Body::Embed(proto::Embed { samples, upcoming, observed_cells })
-        }
-        Request::Step { gradient, learning_rate } => {
+        Request::Embed(embed) => Body::Embed(pack_embed(embed, stamp)),
+        Request::Step { gradient, learning_rate, next } => {
             tensors = only(gradient);
-            Body::Update(proto::Step { learning_rate })
+            Body::Update(proto::Step { learning_rate, next: next.map(|next| pack_embed(next, stamp)) })
         }
         Request::Multiply { factor, and_back } => {
             tensors = only(factor);
@@ -67,16 +64,25 @@ pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result
             let (plan, training) = unpack_plan(begin);
             Request::Begin { fit: stamp.fit, plan, training, contrasts, state }
         }
-        Body::Embed(proto::Embed { samples, upcoming, observed_cells }) => {
-            Request::Embed { step: stamp.step, samples, upcoming, observed_cells }
+        Body::Embed(embed) => Request::Embed(unpack_embed(embed)),
+        Body::Update(proto::Step { learning_rate, next }) => {
+            Request::Step { gradient: take_only(tensors)?, learning_rate, next: next.map(unpack_embed) }
         }
-        Body::Update(proto::Step { learning_rate }) => Request::Step { gradient: take_only(tensors)?, learning_rate },
         Body::Multiply(proto::Multiply { and_back }) => Request::Multiply { factor: take_only(tensors)?, and_back },
         Body::Evaluate(proto::Samples { samples }) => Request::Evaluate { samples, weights: tensors },
         Body::Snapshot(_) => Request::Snapshot,
         Body::Export(_) => Request::Export,
         _ => return Err(Error::unexpected("a message that is not a request")),
     })
+}
+
+fn pack_embed(Embed { step, samples, upcoming, observed_cells }: Embed, stamp: &mut Stamp) -> proto::Embed {
+    stamp.step = step;
+    proto::Embed { step, samples, upcoming, observed_cells }
+}
+
+fn unpack_embed(proto::Embed { step, samples, upcoming, observed_cells }: proto::Embed) -> Embed {
+    Embed { step, samples, upcoming, observed_cells }
 }
 
 fn side(samples_in_columns: bool) -> SamplesIn {

@@ -136,7 +136,10 @@ impl Member<'_> {
                 Err(error) => Packet::failure(&group.stamp, &error),
             };
             group.coordinator.send(Packet { leaving: shutdown::is_requested(), ..answer });
-            shard.work_ahead();
+            let started = Instant::now();
+            if shard.work_ahead() {
+                histogram!("polyome_worker_seconds", "phase" => "ahead").record(started.elapsed());
+            }
             let packet = runtime.block_on(group.coordinator.receive())?;
             if let Body::Finished(_) = packet.body {
                 return Ok(());
@@ -151,16 +154,14 @@ impl Member<'_> {
 }
 
 fn answer_request(shard: &mut Shard, request: Request, group: &mut Group) -> Result<Reply> {
-    let half = match request {
-        Request::Embed { .. } => "embed",
-        Request::Step { .. } => "update",
-        _ => return shard.answer(request, group),
-    };
+    if !matches!(request, Request::Embed(_) | Request::Step { .. }) {
+        return shard.answer(request, group);
+    }
     // From the first step on, there is work to save before stopping.
     shutdown::hold(true);
     set_ready(true);
     let started = Instant::now();
     let reply = shard.answer(request, group);
-    histogram!("polyome_worker_seconds", "phase" => half).record(started.elapsed());
+    histogram!("polyome_worker_seconds", "phase" => "step").record(started.elapsed());
     reply
 }

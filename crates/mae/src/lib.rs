@@ -26,7 +26,7 @@ mod views;
 pub use error::{Error, Result};
 pub use fit::{Checkpoints, Context, Fit, Fitted, Identity, Monitor, StepRecord, differences};
 pub use memory::MemoryEstimate;
-pub use message::{Align, Aligned, Begun, Peers, Reply, Request, Shards, ViewPlan};
+pub use message::{Align, Aligned, Begun, Embed, Peers, Reply, Request, Shards, ViewPlan};
 pub use model::{Member, Model, Prediction, Schema, ViewSchema, design};
 pub use outcome::Outcome;
 pub use parameters::Parameters;

@@ -53,11 +53,11 @@ pub enum Request {
         contrasts: Option<Tensor>,
         state: Option<Tensors>,
     },
-    /// The first half of a step, answered by the embedding. `observed_cells` counts the whole batch's.
-    /// `upcoming` are the next step's samples.
-    Embed { step: u64, samples: Vec<u32>, upcoming: Vec<u32>, observed_cells: u64 },
-    /// The second half, answered by this shard's part of the reconstruction, network and mutual-information terms.
-    Step { gradient: Tensor, learning_rate: f64 },
+    /// Starts a step. Answered by the embedding.
+    Embed(Embed),
+    /// Completes it, and starts the `next`, so that a step costs one round trip. Answered by this shard's part of the
+    /// reconstruction, network and mutual-information terms under [`TERMS`], and by the next [`EMBEDDING`].
+    Step { gradient: Tensor, learning_rate: f64, next: Option<Embed> },
     /// `factor` has a row for each training sample. Answered, in its type, by `M' factor` over all replicas' rows,
     /// or with `and_back` by this shard's rows of `M M' factor`.
     Multiply { factor: Tensor, and_back: bool },
@@ -67,6 +67,19 @@ pub enum Request {
     Snapshot,
     /// Answered by the preprocessing and the weights.
     Export,
+}
+
+pub const TERMS: &str = "terms";
+pub const EMBEDDING: &str = "embedding";
+
+#[derive(Debug)]
+pub struct Embed {
+    pub step: u64,
+    pub samples: Vec<u32>,
+    /// The samples of the step after.
+    pub upcoming: Vec<u32>,
+    /// Of the whole batch.
+    pub observed_cells: u64,
 }
 
 #[derive(Debug)]

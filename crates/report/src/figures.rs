@@ -52,7 +52,7 @@ fn axis(title: &str) -> Value {
 
 /// Named rows, from the top.
 fn rows_axis(names: &[String]) -> Value {
-    json!({"tickvals": (0..names.len()).collect_vec(), "ticktext": names, "range": [names.len() as f64 - 0.4, -0.6], "zeroline": false, "showgrid": false})
+    json!({"tickvals": (0..names.len()).collect_vec(), "ticktext": names, "range": [names.len() as f64 - 0.4, -0.6], "ticks": "outside", "zeroline": false, "showgrid": false})
 }
 
 fn height(rows: usize) -> usize {
@@ -72,6 +72,7 @@ impl Figure {
 
     pub fn logarithmic(mut self) -> Self {
         self.0["layout"]["yaxis"]["type"] = "log".into();
+        self.0["layout"]["yaxis"]["dtick"] = "D2".into();
         self
     }
 
@@ -91,7 +92,8 @@ impl Figure {
     /// A bar for each name, from each series in turn.
     pub fn stacked_bars(title: &str, names: &[String], series: impl IntoIterator<Item = (String, Vec<f64>)>) -> Self {
         let bars = |(name, values): (String, Vec<f64>)| json!({"type": "bar", "orientation": "h", "name": name, "x": rounded(values), "y": (0..names.len()).collect_vec()});
-        let layout = json!({"barmode": "stack", "xaxis": axis(title), "yaxis": rows_axis(names), "height": height(names.len()).max(220), "showlegend": true});
+        let mut layout = json!({"barmode": "stack", "xaxis": axis(title), "yaxis": rows_axis(names)});
+        (layout["height"], layout["legend"]) = (height(names.len()).max(220).into(), json!({"traceorder": "normal"}));
         Self::new(series.into_iter().map(bars).collect(), layout)
     }
 

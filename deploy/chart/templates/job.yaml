@@ -1,6 +1,8 @@
 {{- $name := include "polyome.name" . }}
 {{- $pods := mul (len .Values.study.views) .Values.replicas }}
 {{- if lt $pods 1 }}{{ fail "study.views needs a view, and replicas must be 1 or more" }}{{ end }}
+{{- $shards := int .Values.cvShards }}
+{{- $pods = $shards | default $pods }}
 {{- $data := required "data.claim is required" .Values.data.claim }}
 {{- $results := required "results.claim is required" .Values.results.claim }}
 {{- $resources := deepCopy .Values.resources }}
@@ -17,10 +19,12 @@ spec:
   completions: {{ $pods }}
   parallelism: {{ $pods }}
   backoffLimit: {{ .Values.backoffLimit }}
+  {{- if not $shards }}
   # Pod 0 hosts the coordinator. Once it has written the results, no other pod matters.
   successPolicy:
     rules:
       - succeededIndexes: "0"
+  {{- end }}
   podFailurePolicy:
     rules:
       - action: Ignore
@@ -53,13 +57,18 @@ spec:
           imagePullPolicy: {{ .Values.imagePullPolicy }}
           command: [polyome]
           args:
+            {{- if $shards }}
+            - cv
+            - --shards={{ $shards }}
+            {{- else }}
             - worker
-            - /etc/polyome/study/study.toml
             - --coordinator={{ $name }}-0.{{ $name }}:7070
             - --listen=$(POD_IP):7071
             - --credentials=/etc/polyome/credentials
-            - --out=/results/{{ .Release.Name }}
             - --replicas={{ .Values.replicas }}
+            {{- end }}
+            - /etc/polyome/study/study.toml
+            - --out=/results/{{ .Release.Name }}
             - --set=admin.listen=$(POD_IP):9090
             {{- if .Values.gpus }}
             - --set=device=cuda

@@ -52,7 +52,7 @@ def browse(browser, path, wants_picture):
     work_controls(page)
     assert page.locator("a, img, b").count() == 0
     assert not faults, f"{path}: {faults}"
-    print(page.locator("body").text_content().split("plotly.js v")[0])
+    print(*page.locator("h2, li").all_inner_texts(), sep="\n")
     page.close()
 
 

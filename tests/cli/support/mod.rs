@@ -21,6 +21,8 @@ pub const POLYOME: &str = env!("CARGO_BIN_EXE_polyome");
 const SETTINGS: &str =
     "threads = 1\nmodel.hidden = [12]\nmodel.latent = 5\ntrain.batch_size = 32\ntrain.steps = 20\ntrain.tune = false\n";
 
+pub const ALL_TARGETS: &str = "--target class --target number --survival time,event --covariate age";
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path).canonicalize().unwrap()
 }
@@ -41,8 +43,12 @@ impl Lab {
 
     /// With `study.toml`: two views, with networks, missing views and missing cells.
     pub fn new() -> Self {
+        Self::simulated("--samples 101 --features 60,25 --missing-views 0.2 --missing-cells 0.05 --noise 1")
+    }
+
+    pub fn simulated(options: &str) -> Self {
         let lab = Self::empty();
-        lab.run("simulate --samples 101 --features 60,25 --missing-views 0.2 --missing-cells 0.05 --noise 1 --out .");
+        lab.run(&format!("simulate {options} --out ."));
         lab.write("study.toml", SETTINGS.to_owned() + &lab.text("study.toml"));
         lab
     }
@@ -60,6 +66,11 @@ impl Lab {
 
     pub fn run(&self, line: &str) -> String {
         succeed(&mut self.program(POLYOME, line))
+    }
+
+    /// Runs one of the repository's scripts in this folder.
+    pub fn python(&self, script: &str, arguments: &str) -> String {
+        succeed(self.program("python3", "").arg(repository(script)).args(arguments.split_whitespace()))
     }
 
     pub fn start(&self, line: &str) -> Process {
@@ -84,6 +95,12 @@ impl Lab {
 
     pub fn table(&self, name: &str) -> Vec<Vec<String>> {
         self.text(name).lines().map(|line| line.split('\t').map(String::from).collect()).collect()
+    }
+
+    pub fn numbers(&self, table: &str, column: &str) -> Vec<f64> {
+        let rows = self.table(table);
+        let place = rows[0].iter().position(|name| name == column).unwrap_or_else(|| panic!("{table} lacks {column}"));
+        rows[1..].iter().map(|row| row[place].parse().unwrap()).collect()
     }
 
     /// Writes the table back, as `change` leaves it.

@@ -27,8 +27,8 @@ impl Results<'_> {
             scored.held_out.add_figures(&mut report, &format!("Predicting {}", target.name), target, &whose);
         }
         report.findings.extend(match (targets.is_empty(), self.scored.is_empty()) {
-            (true, _) => Some("The model is unsupervised. `polyome explain` finds its clusters and neighbours.".into()),
-            (_, true) => Some("No labelled sample was held out, so nothing here shows how well the model predicts. `polyome cv` does.".into()),
+            (true, _) => Some("The model is unsupervised. The explain command finds its clusters and neighbours.".into()),
+            (_, true) => Some("No labelled sample was held out, so nothing here shows how well the model predicts. The cv command does.".into()),
             _ => None,
         });
         backdrop.add_cohort(&mut report);

@@ -70,6 +70,9 @@ impl Backdrop {
         let size =
             format!("The cohort has {} and {}", counted(self.ids.len(), "sample"), counted(self.views.len(), "view"));
         report.findings.push(format!("{size} ({}); {complete} samples have every view.", self.views.join(", ")));
+        if complete == self.ids.len() {
+            return;
+        }
         let rows = thinned(&(0..self.ids.len()).sorted_by_cached_key(|&row| pattern(row)).collect_vec(), MOST_STRIPES);
         let present = self.present.iter().map(|has| pick(has, &rows)).collect_vec();
         let names = self

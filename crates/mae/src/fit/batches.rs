@@ -1,5 +1,7 @@
 //! Each step's samples, as a function of the seed and the step.
 
+use std::collections::BTreeMap;
+
 use polyome_cohort::seed::Seed;
 use rand::seq::SliceRandom;
 
@@ -8,24 +10,26 @@ pub struct Batches<'a> {
     training: &'a [u32],
     size: usize,
     seed: Seed,
-    epoch: Option<u64>,
-    shuffled: Vec<u32>,
+    /// The latest epochs, by number. A step looks two ahead.
+    shuffled: BTreeMap<u64, Vec<u32>>,
 }
 
 impl<'a> Batches<'a> {
     pub fn new(training: &'a [u32], size: usize, seed: Seed) -> Self {
-        Self { training, size: size.min(training.len()), seed, epoch: None, shuffled: Vec::new() }
+        Self { training, size: size.min(training.len()), seed, shuffled: BTreeMap::new() }
     }
 
     /// In ascending order. Steps count from 1.
     pub fn at(&mut self, step: u64) -> Vec<u32> {
         let per_epoch = (self.training.len() / self.size) as u64;
         let (epoch, index) = ((step - 1) / per_epoch, ((step - 1) % per_epoch) as usize);
-        if self.epoch.replace(epoch) != Some(epoch) {
-            self.shuffled = self.training.to_vec();
-            self.shuffled.shuffle(&mut self.seed.numbered(epoch).generator());
-        }
-        let mut batch = self.shuffled[index * self.size..][..self.size].to_vec();
+        self.shuffled.retain(|&kept, _| kept + 2 >= epoch);
+        let shuffled = self.shuffled.entry(epoch).or_insert_with(|| {
+            let mut rows = self.training.to_vec();
+            rows.shuffle(&mut self.seed.numbered(epoch).generator());
+            rows
+        });
+        let mut batch = shuffled[index * self.size..][..self.size].to_vec();
         batch.sort_unstable();
         batch
     }

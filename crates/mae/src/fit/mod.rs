@@ -139,7 +139,7 @@ impl Fit<'_> {
         let mut due = checkpoint::Schedule::new();
         for step in history.steps() + 1..=steps {
             let started = Instant::now();
-            history.add(trainer.step(step)?, started);
+            history.add(trainer.step(step, step == steps)?, started);
             let stop = context.interruption(trainer.views);
             let checkpoints = context
                 .checkpoints

@@ -12,7 +12,7 @@ use tch::{Device, Tensor};
 use super::{batches::Batches, contrasts::contrasts};
 use crate::{
     Batch, Begun, Error, Fit, FitSettings, Member, Model, Outcome, Request, Result, Shared, Tensors, ViewPlan, Views,
-    design, model::view_prefix,
+    design, model::view_prefix, views::Start,
 };
 
 pub struct Trainer<'a, 'shards> {
@@ -26,6 +26,8 @@ pub struct Trainer<'a, 'shards> {
     batches: Batches<'a>,
     /// [`Fit::baseline`] as a matrix.
     baseline: Tensor,
+    /// The coming step's, which arrived with the end of the last.
+    embeddings: Option<Tensor>,
 }
 
 impl<'a, 'shards> Trainer<'a, 'shards> {
@@ -56,25 +58,33 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
             head.parameters.restore(&state.part("head"))?;
         }
         let batches = Batches::new(fit.training, train.batch_size, seed.named("batches"));
-        Ok(Self { views, begun, fit, seed, compute, shared, batches, baseline })
+        Ok(Self { views, begun, fit, seed, compute, shared, batches, baseline, embeddings: None })
     }
 
     /// Returns the values that `History::add` takes.
-    pub fn step(&mut self, step: u64) -> Result<Tensor> {
+    pub fn step(&mut self, step: u64, is_last: bool) -> Result<Tensor> {
         let FitSettings { model, train, .. } = self.fit.settings;
         let learning_rate =
             train.learning_rate * 0.5 * (1.0 + (PI * (step - 1) as f64 / self.fit.step_at(1.0) as f64).cos());
         let samples = self.batches.at(step);
         let (deal, present) = (self.views.deal(&samples), self.views.presence(&samples));
-        let upcoming = self.views.deal(&self.batches.at(step + 1));
+        let [next, after] = [1, 2].map(|ahead| self.views.deal(&self.batches.at(step + ahead)));
         let outcomes =
             self.fit.task.targets.iter().map(|target| Outcome::new(target, &samples, &self.compute)).collect();
         let offsets = Some(self.compute.place(&design(self.fit.task, &samples).mm(&self.baseline)));
         let batch = Batch { shown: self.drop_views(step, &samples, &present), present, outcomes, offsets };
 
-        let embeddings = timed("embed", || self.views.embed(step, &deal, &upcoming, model.latent, &self.compute))?;
+        let first = || {
+            timed("embed", || {
+                self.views.embed(Start { step, deal: &deal, upcoming: &next }, model.latent, &self.compute)
+            })
+        };
+        let embeddings = self.embeddings.take().map_or_else(first, Ok)?;
         let (gradient, shared_terms) = timed("shared", || self.shared.backward(&embeddings, &batch));
-        let view_terms = timed("update", || self.views.step(&deal, &gradient, learning_rate, &self.compute))?;
+        let start = (!is_last).then_some(Start { step: step + 1, deal: &next, upcoming: &after });
+        let (view_terms, embeddings) =
+            timed("views", || self.views.step(&deal, &gradient, learning_rate, start, &self.compute))?;
+        self.embeddings = embeddings;
         if let Some(head) = &mut self.shared.head {
             head.parameters.update(step, learning_rate, train.weight_decay);
         }

@@ -8,10 +8,11 @@ mod source;
 use std::sync::Arc;
 
 use polyome_cohort::{Preprocessing, ViewSource};
-use tch::Device;
+use tch::{Device, Tensor};
 
 use crate::{
-    Error, Peers, Reply, Request, Result, Tensors, ViewModel,
+    Embed, Error, Peers, Reply, Request, Result, Tensors, ViewModel,
+    message::{EMBEDDING, TERMS},
     tensors::has_shape,
     view::{FrozenView, Pass, add_preprocessing},
 };
@@ -53,26 +54,11 @@ impl Shard {
                 self.fit = Some(fit);
                 Reply::Begun(begun)
             }
-            Request::Embed { step, samples, upcoming, observed_cells } => {
-                let keys = self.source.keys(&samples)?;
-                let fit = self.fit()?;
-                let (rows, upcoming) = (positions(&samples, &fit.training)?, positions(&upcoming, &fit.training)?);
-                let pass = fit.model.embed(step, &rows, &upcoming, &keys, observed_cells);
-                Reply::Tensor(fit.open_step.insert((step, pass)).1.embedding().shallow_clone())
-            }
-            Request::Step { gradient, learning_rate } => {
-                let (place, has_network) = (self.source.place, self.source.loaded()?.answer.network_edges > 0);
-                let fit = self.fit()?;
-                let open_step = fit.open_step.take().filter(|(_, pass)| gradient.size() == pass.embedding().size());
-                let (step, mut pass) =
-                    open_step.ok_or_else(|| Error::unexpected("a gradient that fits no embedding"))?;
-                if has_network && fit.model.plan.mutual_information > 0.0 {
-                    information::add(&fit.model, &mut pass, step, place, peers)?;
-                }
-                let terms = fit.model.backward(pass, &gradient);
-                peers.sum(&mut fit.model.parameters.flat_gradient)?;
-                fit.model.update(step, learning_rate);
-                Reply::Tensor(terms)
+            Request::Embed(embed) => Reply::Tensor(self.embed(embed)?),
+            Request::Step { gradient, learning_rate, next } => {
+                let terms = self.step(&gradient, learning_rate, peers)?;
+                let embedding = next.map(|next| self.embed(next)).transpose()?.map(|found| (EMBEDDING.into(), found));
+                Reply::Tensors(Tensors([(TERMS.into(), terms)].into_iter().chain(embedding).collect()))
             }
             Request::Multiply { factor, and_back } => {
                 let fit = self.fit()?;
@@ -93,11 +79,33 @@ impl Shard {
         })
     }
 
-    /// Uses the wait for a gradient on the terms that do not need it. The result is the same without.
-    pub fn work_ahead(&mut self) {
-        if let Some(ViewFit { model, open_step: Some((_, pass)), .. }) = &mut self.fit {
-            model.prepare(pass);
+    fn embed(&mut self, Embed { step, samples, upcoming, observed_cells }: Embed) -> Result<Tensor> {
+        let keys = self.source.keys(&samples)?;
+        let fit = self.fit()?;
+        let (rows, upcoming) = (positions(&samples, &fit.training)?, positions(&upcoming, &fit.training)?);
+        let pass = fit.model.embed(step, &rows, &upcoming, &keys, observed_cells);
+        Ok(fit.open_step.insert((step, pass)).1.embedding().shallow_clone())
+    }
+
+    fn step(&mut self, gradient: &Tensor, learning_rate: f64, peers: &mut dyn Peers) -> Result<Tensor> {
+        let (place, has_network) = (self.source.place, self.source.loaded()?.answer.network_edges > 0);
+        let fit = self.fit()?;
+        let open_step = fit.open_step.take().filter(|(_, pass)| gradient.size() == pass.embedding().size());
+        let (step, mut pass) = open_step.ok_or_else(|| Error::unexpected("a gradient that fits no embedding"))?;
+        if has_network && fit.model.plan.mutual_information > 0.0 {
+            information::add(&fit.model, &mut pass, step, place, peers)?;
         }
+        let terms = fit.model.backward(pass, gradient);
+        peers.sum(&mut fit.model.parameters.flat_gradient)?;
+        fit.model.update(step, learning_rate);
+        Ok(terms)
+    }
+
+    /// Uses the wait for a gradient on the terms that do not need it. The result is the same without.
+    /// Returns whether there was anything to do.
+    pub fn work_ahead(&mut self) -> bool {
+        let Some(ViewFit { model, open_step: Some((_, pass)), .. }) = &mut self.fit else { return false };
+        model.prepare(pass)
     }
 
     fn fit(&mut self) -> Result<&mut ViewFit> {

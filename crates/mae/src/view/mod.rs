@@ -101,7 +101,7 @@ impl ViewModel {
         let rows = self.data.gather(rows, upcoming);
         let both = self.input.refresh().to_kind(self.compute.product_kind);
         let (mut hidden, projected) =
-            split_at(&product(&rows.matrix, &both).to_kind(self.compute.kind), self.input.width);
+            split_at(&timed_product(|| product(&rows.matrix, &both)).to_kind(self.compute.kind), self.input.width);
         let noise = self.input.add_noise(&mut hidden, step, keys);
         let activations =
             layers::forward(hidden * self.input.gain + &self.parameters.values[1], &self.parameters.values[2..]);
@@ -109,10 +109,13 @@ impl ViewModel {
     }
 
     /// Does the part of the step that need not wait for the embedding's gradient.
-    pub fn prepare(&self, pass: &mut Pass) {
-        if pass.own.is_none() {
+    /// Returns false if that was done already.
+    pub fn prepare(&self, pass: &mut Pass) -> bool {
+        let is_due = pass.own.is_none();
+        if is_due {
             pass.own = Some(self.own_terms(pass));
         }
+        is_due
     }
 
     /// Adds the mutual-information term of the whole `batch` to the pass. Returns the gradient to the batch.
@@ -155,7 +158,9 @@ impl ViewModel {
         let (mut to_weight, _) = split_at(&gradients[0], self.input.width);
         self.input.start_gradient(&mut to_weight, &to_hidden, pass.noise.as_ref());
         let both = Tensor::cat(&[to_hidden, pass.embedding() * -pass.error_factor(&self.plan)], 1);
-        add_product(&mut gradients[0], &pass.rows.matrix.tr(), &both.to_kind(self.compute.product_kind));
+        timed_product(|| {
+            add_product(&mut gradients[0], &pass.rows.matrix.tr(), &both.to_kind(self.compute.product_kind))
+        });
         self.input.finish_gradient(&mut to_weight);
         own.values
     }
@@ -175,6 +180,13 @@ impl ViewModel {
         }
         weights
     }
+}
+
+fn timed_product<T>(multiply: impl FnOnce() -> T) -> T {
+    let started = std::time::Instant::now();
+    let result = multiply();
+    metrics::histogram!("polyome_product_seconds").record(started.elapsed());
+    result
 }
 
 /// The first `width` columns, and the rest.

@@ -5,7 +5,11 @@ use polyome_torch::Compute;
 use tch::Tensor;
 
 use super::{Views, ask, tensor};
-use crate::{Begun, Error, Place, Reply, Request, Result, Tensors, ViewPlan, tensors::has_shape};
+use crate::{
+    Begun, Embed, Error, Place, Reply, Request, Result, Tensors, ViewPlan,
+    message::{EMBEDDING, TERMS},
+    tensors::has_shape,
+};
 
 /// The samples of a batch that one shard holds.
 pub(super) struct Share {
@@ -19,6 +23,14 @@ pub(super) struct Share {
 pub(crate) struct Deal {
     pub(super) shares: Vec<Share>,
     samples: i64,
+}
+
+/// A step's batch, and that of the step after.
+#[derive(Clone, Copy)]
+pub(crate) struct Start<'a> {
+    pub step: u64,
+    pub deal: &'a Deal,
+    pub upcoming: &'a Deal,
 }
 
 impl Views<'_> {
@@ -69,25 +81,26 @@ impl Views<'_> {
     }
 
     /// Views x samples x latent, with zeros where a sample lacks a view.
-    pub(crate) fn embed(
-        &mut self,
-        step: u64,
-        deal: &Deal,
-        upcoming: &Deal,
-        latent: usize,
-        compute: &Compute,
-    ) -> Result<Tensor> {
+    pub(crate) fn embed(&mut self, start: Start, latent: usize, compute: &Compute) -> Result<Tensor> {
+        let requests = self.starts(start).into_iter().map(Request::Embed).collect();
+        let parts = ask(self.shards, requests, tensor)?;
+        self.gather(start.deal, parts, latent, compute)
+    }
+
+    fn starts(&self, Start { step, deal, upcoming }: Start) -> Vec<Embed> {
         let mut observed_cells = vec![0; self.summaries.len()];
         for share in &deal.shares {
             let cells = &self.training_cells[share.view];
             observed_cells[share.view] +=
                 share.samples.iter().map(|&sample| u64::from(cells[sample as usize])).sum::<u64>();
         }
-        let request = |(share, next): (&Share, &Share)| {
-            let (samples, upcoming) = (share.samples.clone(), next.samples.clone());
-            Request::Embed { step, samples, upcoming, observed_cells: observed_cells[share.view] }
+        let start = |(share, next): (&Share, &Share)| Embed {
+            step,
+            samples: share.samples.clone(),
+            upcoming: next.samples.clone(),
+            observed_cells: observed_cells[share.view],
         };
-        self.gather(deal, latent, compute, deal.shares.iter().zip(&upcoming.shares).map(request).collect())
+        deal.shares.iter().zip(&upcoming.shares).map(start).collect()
     }
 
     /// Like [`Self::embed`], without noise, with each view's exported `weights`.
@@ -101,11 +114,11 @@ impl Views<'_> {
         let request =
             |share: &Share| Request::Evaluate { samples: share.samples.clone(), weights: weights[share.view].clone() };
         let deal = self.deal(samples);
-        self.gather(&deal, latent, compute, deal.shares.iter().map(request).collect())
+        let parts = ask(self.shards, deal.shares.iter().map(request).collect(), tensor)?;
+        self.gather(&deal, parts, latent, compute)
     }
 
-    fn gather(&mut self, deal: &Deal, latent: usize, compute: &Compute, requests: Vec<Request>) -> Result<Tensor> {
-        let parts = ask(self.shards, requests, tensor)?;
+    fn gather(&self, deal: &Deal, parts: Vec<Tensor>, latent: usize, compute: &Compute) -> Result<Tensor> {
         let embeddings = compute.zeros(&[self.summaries.len() as i64, deal.samples, latent as i64]);
         for (share, part) in deal.shares.iter().zip(parts) {
             if !has_shape(&part, &[share.samples.len() as i64, latent as i64]) {
@@ -120,21 +133,33 @@ impl Views<'_> {
         Ok(embeddings)
     }
 
-    /// Completes the step. Returns the reconstruction, network and mutual-information terms, summed over the views.
+    /// Completes the step. Returns the reconstruction, network and mutual-information terms, summed over the views,
+    /// and the embeddings of the `next` step.
     pub(crate) fn step(
         &mut self,
         deal: &Deal,
         gradient: &Tensor,
         learning_rate: f64,
+        next: Option<Start>,
         compute: &Compute,
-    ) -> Result<Tensor> {
+    ) -> Result<(Tensor, Option<Tensor>)> {
+        let mut starts = next.map(|next| self.starts(next)).into_iter().flatten();
         let request = |share: &Share| {
             let gradient = share.select(&gradient.get(share.view as i64), |positions| compute.indices(positions));
-            Request::Step { gradient, learning_rate }
+            Request::Step { gradient, learning_rate, next: starts.next() }
         };
-        let terms = |reply| tensor(reply).filter(|terms| has_shape(terms, &[3])).map(|terms| compute.place(&terms));
-        let terms = ask(self.shards, deal.shares.iter().map(request).collect(), terms)?;
-        Ok(Tensor::stack(&terms, 0).sum_dim_intlist(0, false, None))
+        let unpack = |reply| {
+            let Reply::Tensors(Tensors(mut named)) = reply else { return None };
+            let (terms, embedding) =
+                (named.remove(TERMS).filter(|terms| has_shape(terms, &[3]))?, named.remove(EMBEDDING));
+            (embedding.is_some() == next.is_some()).then(|| (compute.place(&terms), embedding))
+        };
+        let (terms, parts): (Vec<_>, Vec<_>) =
+            ask(self.shards, deal.shares.iter().map(request).collect(), unpack)?.into_iter().unzip();
+        let gather = |next: Start| {
+            self.gather(next.deal, parts.into_iter().flatten().collect(), gradient.size()[2] as usize, compute)
+        };
+        Ok((Tensor::stack(&terms, 0).sum_dim_intlist(0, false, None), next.map(gather).transpose()?))
     }
 }
 

@@ -11,6 +11,7 @@ use polyome_cohort::{Axes, Layout};
 use tch::Tensor;
 
 use crate::{Align, Aligned, Error, LoadedView, Reply, Request, Result, Shards, Tensors};
+pub(crate) use deal::Start;
 pub use products::Products;
 
 /// An aligned cohort's views.

@@ -96,7 +96,7 @@ fn add_figure(name: &str, features: &[(&str, &str, [f64; 3])], Findings { report
     let stable = features.iter().filter(|(_, _, [.., stability])| *stability >= 0.8).count();
     let is_refitted = features.iter().any(|(_, _, [.., stability])| !stability.is_nan());
     let recurring = if is_refitted {
-        format!(" Of its first {} features, {stable} stay at the top in four refits of five.", features.len())
+        format!(" Of its first {} features, {stable} stay at the top in at least 80% of the refits.", features.len())
     } else {
         String::new()
     };
@@ -123,7 +123,7 @@ fn add_figure(name: &str, features: &[(&str, &str, [f64; 3])], Findings { report
     report.figure(
         SECTION,
         caption,
-        Figure::stacked_bars("mean absolute attribution", &features.iter().map(label).collect_vec(), series),
+        Figure::stacked_bars("mean size of the attribution", &features.iter().map(label).collect_vec(), series),
     );
 }
 

@@ -51,7 +51,7 @@ pub fn add(run: &Run, Findings { folder, report, summary }: &mut Findings) -> Re
             "In {name}, {supported} of {} network edges join features that are more alike than 95% of random pairs.",
             edges.len()
         ));
-        let caveat = "The network term itself draws linked features together; `polyome cv --control network` tests whether the network helps.";
+        let caveat = "The network term itself draws linked features together; cv with --control network tests whether the network helps.";
         report.table(
             "Network edges",
             format!("The edges of {name} whose features' embeddings are most alike. {caveat}"),

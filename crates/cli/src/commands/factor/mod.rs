@@ -73,8 +73,11 @@ pub fn run(arguments: &Factor) -> Result<()> {
     }
     console::warn_unless_converged(fit.converged);
     let (scores, loadings) = (&fit.scores * &lengths, &loadings / lengths.clamp_min(f64::MIN_POSITIVE));
-    let report = Page { arguments, views: &views, components: &components, backdrop: &backdrop }
-        .report(&shares, &scores, &loadings);
+    let report = Page { arguments, views: &views, components: &components, backdrop: &backdrop }.report(
+        &shares,
+        &scores,
+        &Tensor::cat(&fit.loadings, 0),
+    );
     let finding = report.findings[0].clone();
     output.publish(|folder| {
         report::write(folder, report, &settings)?;

@@ -25,7 +25,7 @@ pub struct Page<'a> {
 }
 
 impl Page<'_> {
-    /// `shares` are for each view.
+    /// `shares` are for each view. `loadings` are on the views as they were scaled, so that they compare.
     pub fn report(&self, shares: &[Shares], scores: &Tensor, loadings: &Tensor) -> Report {
         let (Factor { method, rank, l1, l2, smoothing, .. }, views) =
             (self.arguments, || self.views.iter().zip(shares));
@@ -62,7 +62,7 @@ impl Page<'_> {
             report.figure(
                 "Top features",
                 format!("The largest loadings of {name}."),
-                Figure::stacked_bars("loading", &names, [(name.clone(), values)]),
+                Figure::stacked_bars("loading on the scaled view", &names, [(name.clone(), values)]),
             );
         }
         self.backdrop.add_cohort(&mut report);

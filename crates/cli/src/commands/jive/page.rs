@@ -131,7 +131,7 @@ impl Page<'_> {
         let [row_names, column_names] = [(&names[0].0, rows), (&names[1].0, places(&columns))]
             .map(|(names, places)| places.iter().map(|&place| names[place as usize].clone()).collect_vec());
         let caption = format!(
-            "{}: {} {} and the {} best fitted {}, ordered by the first component. Each column is in units of its standard deviation.",
+            "{}: {} {} and the {} {} with the most fitted variance, ordered by the first component. Each column is in units of its standard deviation.",
             blocks.names[index],
             row_names.len(),
             names[0].1,
