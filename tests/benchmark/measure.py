@@ -22,10 +22,14 @@ def run(*command: object) -> Measured:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         started, anonymous = time.perf_counter(), 0
         process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=log)
-        while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
-            found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            anonymous = max(anonymous, int(found[1]) * 1024 if found else 0)
-            time.sleep(0.01)
+        try:
+            while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
+                found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+                anonymous = max(anonymous, int(found[1]) * 1024 if found else 0)
+                time.sleep(0.01)
+        except BaseException:
+            process.kill()
+            raise
         seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(ended[1])
         output.seek(0)
         log.seek(0)

@@ -3,10 +3,12 @@
 use std::ffi::{CStr, c_char, c_int};
 
 /// Variables that are read before `main`. A value that the user has set is kept.
-const ENVIRONMENT: [&CStr; 2] = [
+const ENVIRONMENT: [&CStr; 3] = [
     // By default an idle OpenMP thread spins for milliseconds. If another process wants the core, each
     // parallel operator then waits out a time slice, and a step becomes tens of times slower.
     c"GOMP_SPINCOUNT=1000",
+    // Huge pages for large blocks, which a step passes over several times.
+    c"GLIBC_TUNABLES=glibc.malloc.hugetlb=1",
     // cuBLAS's condition for repeatable results.
     c"CUBLAS_WORKSPACE_CONFIG=:4096:8",
 ];

@@ -1,6 +1,7 @@
 //! The default model: the covariates' model, to which the tuned autoencoder and a ridge model of the views each add
 //! as much as held-out training rows bear out.
 
+mod blend;
 mod search;
 mod weighing;
 
@@ -15,9 +16,9 @@ use crate::{
     Hazard,
     linear::{Component, LinearModels, MOST_GRAM_ROWS, Parts},
 };
+pub use blend::Blend;
 pub use search::Trial;
-use search::{LEAST_WEIGHT, search};
-use weighing::{Addition, weigh};
+use search::search;
 
 /// A taller cohort with more cells than this gets no ridge model, whose passes over it would outlast the autoencoder's.
 const MOST_RIDGE_CELLS: usize = 1 << 26;
@@ -57,14 +58,6 @@ pub struct Recipe {
     pub members: Vec<Trial>,
     /// For each target, if there is a ridge model.
     pub blends: Vec<Blend>,
-}
-
-/// Weights on what each model adds to the covariates' scores, and on what those add to the intercept.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Blend {
-    pub autoencoder: f64,
-    pub linear: f64,
-    pub covariates: f64,
 }
 
 impl Learner<'_> {
@@ -154,47 +147,6 @@ impl Learner<'_> {
                 self.context,
             )
         })
-    }
-
-    fn blend(
-        &self,
-        autoencoder: &Component,
-        linear: &Component,
-        models: &LinearModels,
-    ) -> Result<(Component, Vec<Blend>)> {
-        let (parts, all) = (
-            models.parts().expect("the models were tuned"),
-            [autoencoder, linear, &models.covariates, &models.intercept],
-        );
-        let scores = all.map(|component| parts.by_target(component.out_of_fold.as_ref().expect("there are parts")));
-        let weigh_target = |target: usize| {
-            let [autoencoder, linear, covariates, intercept] = scores.each_ref().map(|scores| &scores[target]);
-            let omics = |scores: &Tensor| Addition {
-                scores: scores - covariates,
-                expected: 0.5,
-                deviation: 0.3,
-                least: LEAST_WEIGHT,
-            };
-            let clinical = Addition { scores: covariates - intercept, expected: 0.0, deviation: 0.2, least: -1.0 };
-            let (weights, scores) = weigh(parts, target, covariates, &[omics(autoencoder), omics(linear), clinical])?;
-            Ok((Blend { autoencoder: weights[0], linear: weights[1], covariates: 1.0 + weights[2] }, scores))
-        };
-        let (blends, scores): (Vec<_>, Vec<_>) =
-            (0..self.task.targets.len()).map(weigh_target).collect::<Result<_>>()?;
-        let model = self.combine(&blends, all.map(|component| &component.model))?;
-        Ok((Component { model, out_of_fold: Some(Tensor::cat(&scores, 0)) }, blends))
-    }
-
-    /// `models` are the autoencoder, the ridge model, the covariates' and the intercept.
-    fn combine(&self, blends: &[Blend], models: [&Model; 4]) -> Result<Model> {
-        let factors: [fn(Blend) -> f64; 4] = [
-            |of| of.autoencoder,
-            |of| of.linear,
-            |of| of.covariates - of.autoencoder - of.linear,
-            |of| 1.0 - of.covariates,
-        ];
-        let factors = factors.map(|factor| self.by_output(|target| factor(blends[target])));
-        Model::blend(&models.into_iter().zip(factors).collect_vec())
     }
 
     /// Centres the risks on the training rows, and adds their baselines. Fitted risks are too far apart, so held-out

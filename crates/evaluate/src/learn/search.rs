@@ -20,7 +20,7 @@ const NOISE_FACTOR: f64 = 2.5;
 const NOISY_COHORT: f64 = 1000.0;
 /// The most candidates for a fit that reads up to so many cells. Any larger fit has one.
 const BUDGETS: [(f64, usize); 2] = [(6e8, 4), (6e9, 2)];
-/// A second member, or stopping early, must lower the loss to this share.
+/// Stopping early must lower the loss to this share.
 const PAYS: f64 = 0.995;
 /// An autoencoder keeps this weight even where it does not help, so that samples are still ranked.
 pub const LEAST_WEIGHT: f64 = 0.01;
@@ -76,7 +76,7 @@ pub fn search(learner: &Learner, linear: &LinearModels, parts: &Parts, views: &m
     let average = |chosen: &[Scored]| {
         Tensor::stack(&chosen.iter().map(|(_, scores)| scores).collect_vec(), 0).mean_dim(0, false, None)
     };
-    if total_loss(parts, &average(&chosen)) > PAYS * chosen[0].0.held_out_loss {
+    if total_loss(parts, &average(&chosen)) > chosen[0].0.held_out_loss {
         chosen.truncate(1);
     }
     metrics::gauge!("polyome_validation_score", "score" => "loss").set(total_loss(parts, &average(&chosen)));

@@ -94,6 +94,10 @@ impl Parts {
     /// A target's mean loss on the held-out rows. Risks are compared only within a part.
     pub fn held_out_loss(&self, target: usize, scores: &Tensor) -> f64 {
         let mask = &self.held * &self.outcomes[target].labelled;
-        (self.outcomes[target].loss(scores, &mask).0.sum(None) / mask.sum(None).clamp_min(1.0)).double_value(&[])
+        self.outcomes[target].loss(scores, &mask).0.sum(None).double_value(&[]) / self.held_out_count(target).max(1.0)
+    }
+
+    pub fn held_out_count(&self, target: usize) -> f64 {
+        (&self.held * &self.outcomes[target].labelled).sum(None).double_value(&[])
     }
 }
