@@ -56,7 +56,9 @@ def network(polyome: Path, folder: Path) -> None:
 
 
 def wide(polyome: Path, folder: Path) -> None:
-    peak = run(polyome, "train", simulate(polyome, folder, 1_000, 50_000), "--out", folder / "run").peak_bytes / GB
+    """With tuning. Fewer steps than the default take less time and the same memory."""
+    study = simulate(polyome, folder, 1_000, 50_000)
+    peak = run(polyome, "train", study, "--set=train.steps=20", "--out", folder / "run").peak_bytes / GB
     print(f"1,000 x 50,000 trains in {peak:.2f} GB (target: under 1.5, {verdict(peak < 1.5)})")
 
 

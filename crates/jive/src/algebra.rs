@@ -40,6 +40,11 @@ pub fn times(left: &Tensor, right: &Tensor) -> Tensor {
     left.mm(&right.to_kind(left.kind())).to_kind(Kind::Double)
 }
 
+/// `left' * right`, likewise. For a narrow `right`, MKL is up to twice as fast this way round.
+pub fn transposed_times(left: &Tensor, right: &Tensor) -> Tensor {
+    right.to_kind(left.kind()).tr().mm(left).tr().to_kind(Kind::Double).contiguous()
+}
+
 pub fn indices(values: impl IntoIterator<Item = usize>, device: Device) -> Tensor {
     Tensor::from_slice(&values.into_iter().map(|value| value as i64).collect::<Vec<_>>()).to_device(device)
 }

@@ -2,7 +2,7 @@
 
 use tch::{Kind, Tensor};
 
-use crate::algebra::{bands, inner, times};
+use crate::algebra::{bands, inner, times, transposed_times};
 
 /// The share of a view's residual by which its filling is shrunk.
 const RIDGE: f64 = 0.5;
@@ -91,7 +91,7 @@ impl Data {
 
     /// `X' Q`.
     pub(crate) fn project(&self, scores: &Tensor) -> Tensor {
-        times(&self.matrix.tr(), scores)
+        transposed_times(&self.matrix, scores)
     }
 
     /// `X X' Q`.

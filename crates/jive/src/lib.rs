@@ -20,6 +20,7 @@ mod algebra;
 mod data;
 mod factorial;
 mod fit;
+mod increments;
 mod nmf;
 mod penalty;
 mod permutations;

@@ -11,6 +11,7 @@ use tch::Tensor;
 use crate::{
     Data, Part, Penalty,
     algebra::{indices, inner, polar, times, without},
+    increments::Increments,
 };
 
 const MOST_STEPS: usize = 5000;
@@ -27,6 +28,8 @@ pub struct Solver<'a> {
     own: Vec<Tensor>,
     /// Rows x components. A sample's scores on a part count only if it has one of the part's views.
     known: Tensor,
+    /// For each view.
+    increments: Vec<Option<Increments>>,
 }
 
 /// Scores, with each view's part of the gradient there.
@@ -55,7 +58,9 @@ impl<'a> Solver<'a> {
                 view.prepare();
             }
         }
-        Self { views, parts, penalties, is_original, own, known: known.clamp_max(1.0) }
+        let increments =
+            views.iter().map(|view| penalties.is_empty().then(|| Increments::of(view)).flatten()).collect();
+        Self { views, parts, penalties, is_original, own, known: known.clamp_max(1.0), increments }
     }
 
     /// Returns the scores, and whether a step came to move them, and the filling, by less than `tolerance`.
@@ -96,8 +101,11 @@ impl<'a> Solver<'a> {
             let loadings = (has_gaps || penalty.is_some()).then(|| view.project(&scores));
             let penalised = penalty.zip(loadings.as_ref()).map(|(penalty, projected)| penalty.loadings(projected));
             let (loadings, gain) = penalised.map_or((loadings, None), |(loadings, gain)| (Some(loadings), Some(gain)));
-            let gradient =
-                loadings.as_ref().map_or_else(|| view.gram_times(&scores), |loadings| times(&view.matrix, loadings));
+            let gradient = match (&loadings, &mut self.increments[index]) {
+                (Some(loadings), _) => times(&view.matrix, loadings),
+                (_, Some(increments)) => increments.gram_times(view, &scores),
+                _ => view.gram_times(&scores),
+            };
             value += gain.unwrap_or_else(|| inner(&gradient, &scores));
             point.loadings.push(loadings.filter(|_| has_gaps).unwrap_or_else(|| scores.narrow(0, 0, 0)));
             point.gradients.push(gradient);

@@ -54,6 +54,14 @@ fn chosen_parts(views: &mut [Data], is_factorial: bool) -> Vec<Part> {
 }
 
 #[test]
+fn a_large_tall_view_gets_its_singular_vectors_to_the_tolerance() {
+    let parts = [Part { views: vec![0], rank: 5 }];
+    let mut views = centred(&simulate(1, 7100, &[300], &[Part { views: vec![0], rank: 3 }], 1.0).0);
+    let (fit, exact) = (Jive::default().fit(&mut views, &parts), views[0].matrix.svd(true, true).0.narrow(1, 0, 5));
+    assert!(fit.converged && largest(fit.scores.abs() - exact.abs()) < 1e-7);
+}
+
+#[test]
 fn the_identities_hold_on_every_shape_and_device() {
     let shapes = [("wide", 20, [50, 40], 1.0), ("tall", 200, [9, 7], 1.0), ("rank-deficient", 30, [40, 8], 0.0)];
     let devices: Vec<_> = [DeviceRequest::Cpu, DeviceRequest::Cuda(None)]

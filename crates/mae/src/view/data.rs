@@ -82,12 +82,13 @@ impl ViewData {
 
     /// `M' factor`, in the factor's type.
     pub(crate) fn transposed_times(&mut self, factor: &Tensor) -> Tensor {
-        let factor = factor.to_device(self.compute.device);
-        let mut sum = Tensor::zeros([self.features(), factor.size()[1]], (factor.kind(), factor.device()));
+        // For a narrow factor, MKL is up to twice as fast this way round.
+        let factor = factor.to_device(self.compute.device).tr();
+        let mut sum = Tensor::zeros([factor.size()[0], self.features()], (factor.kind(), factor.device()));
         self.each_block(factor.kind(), |start, block| {
-            drop(sum.addmm_(&block.tr(), &factor.narrow(0, start, block.size()[0])))
+            drop(sum.addmm_(&factor.narrow(1, start, block.size()[0]), &block))
         });
-        sum
+        sum.tr().contiguous()
     }
 
     /// `M factor`, likewise.
