@@ -25,7 +25,10 @@ GPU_FLOPS, GPU_DELAY = 20e12, 0.0001
 
 class Study:
     def __init__(self, polyome: Path, folder: Path, views: int) -> None:
-        sizes = [f"--features={','.join([str(FEATURES)] * views)}", f"--network-density={','.join([str(DENSITY)] * views)}"]
+        sizes = [
+            f"--features={','.join([str(FEATURES)] * views)}",
+            f"--network-density={','.join([str(DENSITY)] * views)}",
+        ]
         run(polyome, "simulate", f"--samples={SAMPLES}", *sizes, "--missing-views=0", "--out", folder)
         run(polyome, "credentials", "--out", folder / "keys")
         self.polyome, self.folder, self.views = polyome, folder, views
@@ -51,13 +54,15 @@ class Study:
 def project(bytes_per_second: float) -> None:
     print(f"\nProjected ms per step, at {GPU_FLOPS / 1e12:.0f} TFLOP/s and the {bytes_per_second / 1e9:.2f} GB/s above")
     counts = [1, 2, 4, 8, 16]
-    print(f"| Batch | One GPU | {' | '.join(f'{4 * replicas} GPUs' for replicas in counts)} |\n" + "|---" * 7 + "|")
-    for batch in (256, 4096, 16384):
-        own, shared = 4 * batch * FEATURES * (HIDDEN + LATENT) / GPU_FLOPS, 5 * 4 * batch**2 * LATENT / GPU_FLOPS
+    spreads = " | ".join(f"{4 * replicas} GPUs" for replicas in counts)
+    print(f"| Features of each of 4 views | Batch | One GPU | {spreads} |\n" + "|---" * 8 + "|")
+    for features, batch in [(20_000, 256), (20_000, 4096), (450_000, 256), (450_000, 4096), (450_000, 16384)]:
+        weights = features * (HIDDEN + LATENT)
+        own, shared = 4 * batch * weights / GPU_FLOPS, 5 * 4 * batch**2 * LATENT / GPU_FLOPS
         exchange = 2 * GPU_DELAY + 2 * 4 * batch * LATENT * 4 / bytes_per_second
-        sums = [2 * (replicas - 1) / replicas * GRADIENT_BYTES / bytes_per_second for replicas in counts]
+        sums = [2 * (replicas - 1) / replicas * 4 * weights / bytes_per_second for replicas in counts]
         times = [4 * own + shared, *(own / r + shared + exchange + s for r, s in zip(counts, sums, strict=True))]
-        print(f"| {batch} | {' | '.join(f'{1e3 * seconds:.1f}' for seconds in times)} |")
+        print(f"| {features:,} | {batch:,} | {' | '.join(f'{1e3 * seconds:.1f}' for seconds in times)} |")
 
 
 def main() -> None:
@@ -86,7 +91,9 @@ def main() -> None:
         coordinator, *replicas = one.spread(2)[0]
         # The replica that comes last does not wait for the other.
         summing = min(replica["replica_sum_seconds_sum"] for replica in replicas)
-        print(f"\nOne view: {1e3 * one.alone():.1f} ms alone, and {1e3 * coordinator['seconds']:.1f} ms on two replicas")
+        print(
+            f"\nOne view: {1e3 * one.alone():.1f} ms alone, and {1e3 * coordinator['seconds']:.1f} ms on two replicas"
+        )
         print(f"Their sum takes {1e3 * summing:.1f} ms, so each sends {GRADIENT_BYTES / summing / 1e9:.2f} GB/s")
         project(GRADIENT_BYTES / summing)
 

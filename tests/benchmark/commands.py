@@ -42,7 +42,13 @@ def command_lines(polyome: Path, folder: Path, name: str) -> tuple[list[object],
         "pca": ["factor", *views, f"--rank={RANK}"],
         "nmf": ["factor", *views, "--method=nmf", f"--rank={RANK}"],
     }
-    peer: list[object] = [REFERENCE / "commands.py", name, data, folder / "peer", RANK if name in COMPLETE_ONLY else STEPS]
+    peer: list[object] = [
+        REFERENCE / "commands.py",
+        name,
+        data,
+        folder / "peer",
+        RANK if name in COMPLETE_ONLY else STEPS,
+    ]
     if name == "jive":
         peer = [REFERENCE / "jive.py", data / "view1.tsv", data / "view2.tsv", "--ranks=3,4,4"]
     line = [polyome, *ours[name], "--force", "--out", folder / name]
@@ -66,7 +72,9 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
 
-    print("| Command | Missing | Small | Peer | Large | Peer | Least lead | Growth in time, memory |\n" + "|---" * 8 + "|")
+    print(
+        "| Command | Missing | Small | Peer | Large | Peer | Least lead | Growth in time, memory |\n" + "|---" * 8 + "|"
+    )
     is_ahead, is_linear = True, True
     for missing in args.missing:
         with tempfile.TemporaryDirectory() as temporary:

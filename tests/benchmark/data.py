@@ -70,7 +70,12 @@ def packed(polyome: Path, folder: Path) -> None:
         pack = run(polyome, "pack", simulate(polyome, folder, samples, 20_000), "--force", "--out", folder / "packed")
         (folder / "view1.tsv").unlink()
         steps = samples // 256
-        settings = ["--set=split=", f"--set=train.steps={steps}", "--set=train.batch_size=256", "--set=train.tune=false"]
+        settings = [
+            "--set=split=",
+            f"--set=train.steps={steps}",
+            "--set=train.batch_size=256",
+            "--set=train.tune=false",
+        ]
         train = run(polyome, "train", folder / "packed/study.toml", *settings, "--force", "--out", folder / "run")
         epoch = steps * json.loads((folder / "run/summary.json").read_text())["step_seconds"]
         memory = train.anonymous_bytes / GB

@@ -47,7 +47,9 @@ class Checks:
     def resumed(self) -> float:
         options = ["--set=train.tune=false", "--set=train.steps=1500", "--set=checkpoint.every=100"]
         run(*self.line("train", self.device, "first", *options))
-        with subprocess.Popen(self.line("train", self.device, "second", *options), stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            self.line("train", self.device, "second", *options), stderr=subprocess.DEVNULL
+        ) as process:
             while not any(self.folder.glob("second/checkpoints/fits/*/*/manifest.json")) and process.poll() is None:
                 time.sleep(0.01)
             process.terminate()
@@ -62,7 +64,11 @@ class Checks:
         ranks = ["--rank=joint=3", "--rank=view1=2", "--rank=view2=2"]
         checks: list[tuple[str, float, Callable[[], float]]] = [
             ("tuned, f64", 1e-6, lambda: self.beside_cpu("train", "predictions.tsv", tuned, [])),
-            ("the same over workers", 1e-6, lambda: self.beside_cpu("train", "predictions.tsv", tuned, ["--replicas=2"])),
+            (
+                "the same over workers",
+                1e-6,
+                lambda: self.beside_cpu("train", "predictions.tsv", tuned, ["--replicas=2"]),
+            ),
             ("f32", 1e-3, lambda: self.beside_cpu("train", "history.tsv", plain, [])),
             ("bf16 beside f32", 0.3, lambda: self.beside_cpu("train", "history.tsv", plain, ["--set=precision=bf16"])),
             ("stopped and resumed", 0.0, self.resumed),

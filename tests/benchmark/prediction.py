@@ -86,7 +86,9 @@ def main() -> None:
     mean, log_loss = statistics.mean(lead["mean"] for lead in leads), statistics.mean(log_losses)
     is_never_behind = all(lead["high"] >= 0 and lead["mean"] >= -0.03 for lead in leads)
     print(f"\nNo interval below zero, and no loss over 0.03: {verdict(is_never_behind)}")
-    print(f"Mean lead {mean:+.4f}: {verdict(mean > 0)}. Log loss less linear's {log_loss:+.4f}: {verdict(log_loss <= 0)}")
+    print(
+        f"Mean lead {mean:+.4f}: {verdict(mean > 0)}. Log loss less linear's {log_loss:+.4f}: {verdict(log_loss <= 0)}"
+    )
 
 
 if __name__ == "__main__":

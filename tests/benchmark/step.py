@@ -57,7 +57,9 @@ class Cohort:
 
 
 def pytorch_seconds(shape: str, precision: str, compiled: bool, device: str, samples: int = 0) -> float:
-    options = [f"--device={device}", f"--samples={samples}"] + ["--bf16"] * (precision == "bf16") + ["--compile"] * compiled
+    options = (
+        [f"--device={device}", f"--samples={samples}"] + ["--bf16"] * (precision == "bf16") + ["--compile"] * compiled
+    )
     return float(json.loads(run(sys.executable, REFERENCE, "time", shape, *options).output)["step_seconds"])
 
 
@@ -90,7 +92,9 @@ def main() -> None:
         result = f"at most {BUSY_TARGET}x, {verdict(slowdown <= BUSY_TARGET)}"
         print(f"Beside a busy process, a {shape} step takes {slowdown:.2f}x as long (target: {result})")
         share = shares[shape]
-        print(f"The products take {share:.0%} of it (target: {PRODUCTS_TARGET:.0%}, {verdict(share >= PRODUCTS_TARGET)})")
+        print(
+            f"The products take {share:.0%} of it (target: {PRODUCTS_TARGET:.0%}, {verdict(share >= PRODUCTS_TARGET)})"
+        )
 
 
 if __name__ == "__main__":

@@ -138,3 +138,10 @@ fn a_run_across_hosts_matches_one_on_loopback() {
     lab.run("train study.toml --replicas 2 --out loopback");
     lab.assert_identical("loopback", "hosts");
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn the_gpu_script_passes_on_the_cpu() {
+    let printed = Lab::empty().python("tests/benchmark/gpu.py", &format!("--polyome {POLYOME} --device cpu --shapes"));
+    assert_eq!(printed.matches(", met)").count(), 6, "{printed}");
+}

@@ -9,6 +9,7 @@ mod formats;
 mod handshake;
 mod kubernetes;
 mod launch;
+mod manual;
 mod mistakes;
 mod monitoring;
 mod reports;

@@ -26,7 +26,7 @@ else:
     def scores(values, known):
         return ((values - known.mean()) / known.std()).clip(-6, 6)
 
-    both = pd.concat([scores(view, view).reindex(truth.index) for view in views], axis=1)
+    both = pd.concat([scores(view, view).reindex(truth.index) for view in views], axis=1).to_numpy()
     ours = pd.read_csv(folder / f"explained/imputed/{names[0]}.tsv", sep="\t", index_col=0).reindex_like(truth)
     nearest = KNNImputer(n_neighbors=10, keep_empty_features=True).fit_transform(both)[:, : truth.shape[1]]
     guesses, expected = [0.0, nearest, scores(ours, views[0]).to_numpy()], scores(truth, views[0]).to_numpy()

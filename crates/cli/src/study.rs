@@ -1,7 +1,7 @@
 //! From a study's files to the cohort that a fit sees.
 
 use itertools::Itertools;
-use polyome_cohort::{Axes, Clinical, Groups, Layout, SamplesIn, Split, Task, examples, seed::Seed};
+use polyome_cohort::{Axes, Clinical, Column, Groups, Layout, SamplesIn, Split, Task, examples, seed::Seed};
 use polyome_mae::{Error, Identity, Result, Shards, Views};
 
 use crate::settings::Settings;
@@ -18,6 +18,45 @@ pub struct Cohort<'a> {
 
 pub fn read_clinical(settings: &Settings) -> Result<Option<Clinical>> {
     Ok(settings.clinical.as_deref().map(Clinical::read).transpose()?)
+}
+
+/// The model's columns with the new samples' values. The covariates are needed, and the targets may be absent.
+pub fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Result<Task> {
+    let (samples, measured) = (&views.samples, views.measured_samples());
+    let blank = |column: &Column| Column { values: vec![None; samples.len()], ..column.clone() };
+    let Some(clinical) = clinical else {
+        let needed = format!(
+            "the model has the covariates {}. Give them with --clinical FILE",
+            examples(known.covariates.iter().map(|column| &column.name))
+        );
+        let task = Task { targets: known.targets.iter().map(blank).collect(), covariates: vec![] };
+        return if known.covariates.is_empty() { Ok(task) } else { Err(Error::Input(needed)) };
+    };
+    if clinical.rows_of(samples).iter().all(Option::is_none) {
+        let ids = format!("It has {}; the views have {}", examples(&clinical.samples), examples(samples));
+        return Err(Error::Input(format!("{}: none of the samples is in it. {ids}", clinical.path.display())));
+    }
+    let is_given = |column: &Column| clinical.find(&column.name).is_ok();
+    // With no covariate and no target, the table would be of no use, so a name must be wrong.
+    let has_use = !known.covariates.is_empty() || known.targets.iter().any(is_given);
+    let target = |column: &Column| {
+        if is_given(column) || !has_use { column.filled(clinical, samples) } else { Ok(blank(column)) }
+    };
+    let covariates: Vec<_> = known.covariates.iter().map(|column| column.filled(clinical, samples)).try_collect()?;
+    for column in &covariates {
+        let usable = column
+            .among(&measured)
+            .filter(|value| value.class().is_none_or(|class| class < column.form.outputs()))
+            .count();
+        if usable < measured.len() {
+            tracing::warn!(
+                "{} samples have no {} that training knew, and count as average in it",
+                measured.len() - usable,
+                column.name
+            );
+        }
+    }
+    Ok(Task { targets: known.targets.iter().map(target).try_collect()?, covariates })
 }
 
 /// Has the shards take their places in the layout. Returns the views, and each one's notes.

@@ -2,6 +2,35 @@
 //!
 //! [`Coordinator::run`] waits for every rank and gives the training loop its [`polyome_mae::Shards`].
 //! When any link breaks, that generation ends: the workers join again, and the loop resumes from its checkpoint.
+//!
+//! ```
+//! use polyome_cluster::{ClusterSettings, Coordinator, Credentials, Roster, Worker};
+//! use polyome_cohort::ViewSource;
+//! use polyome_mae::{Identity, Streaming, Views};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("expression.csv");
+//! std::fs::write(&path, "sample,EGFR,TP53\np1,0.5,1.0\np2,1.5,2.5\n")?;
+//! let (listener, credentials) = (std::net::TcpListener::bind("127.0.0.1:0")?, Credentials::generate());
+//! let worker = Worker {
+//!     coordinator: listener.local_addr()?.to_string(),
+//!     listen: None,
+//!     rank: 0,
+//!     views: vec![ViewSource::of(path)],
+//!     settings: Identity::new(),
+//!     device: tch::Device::Cpu,
+//!     streaming: Streaming::Auto,
+//! };
+//! let roster = Roster { views: vec!["expression".into()], replicas: 1, settings: Identity::new() };
+//! let mut coordinator = Coordinator::start(listener, roster, ClusterSettings::default(), credentials.clone())?;
+//! let working = std::thread::spawn(move || worker.run(ClusterSettings::default(), credentials));
+//!
+//! let axes = coordinator.run(|workers| Views::describe(workers, 1), || false)?;
+//! assert_eq!(axes[0].columns, ["EGFR", "TP53"]);
+//! coordinator.dismiss(None);
+//! working.join().expect("it does not panic")?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod admin;
 mod coordinator;

@@ -6,6 +6,25 @@
 //!
 //! A [`Shard`] holds one view's model and its share of the rows. The training loop, [`Fit::run`], reaches the
 //! shards through [`Shards`], whether they are in this process ([`LocalShards`]) or in others.
+//!
+//! ```
+//! use polyome_cohort::{Layout, Task, ViewSource};
+//! use polyome_mae::{Context, Fit, FitSettings, LocalShards, Streaming, Views};
+//! use tch::Device;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("expression.csv");
+//! std::fs::write(&path, "sample,EGFR,TP53\np1,0.5,1.0\np2,1.5,2.5\np3,0.2,0.1\n")?;
+//! let mut shards = LocalShards::new([ViewSource::of(path)], Device::Cpu, Streaming::Auto);
+//! let layout = Layout::settle(&Views::describe(&mut shards, 1)?, None)?;
+//! let mut views = Views::align(&mut shards, vec![("expression".into(), None)], layout)?;
+//!
+//! let (settings, unsupervised, samples) = (FitSettings::default(), Task::default(), [0, 1, 2]);
+//! let fit = Fit { name: "example", settings: &settings, task: &unsupervised, baseline: &[], training: &samples };
+//! let fitted = fit.run(1.0, &mut views, Context { device: Device::Cpu, checkpoints: None, monitor: &() })?;
+//! assert_eq!(fitted.model.predict(&mut views, &unsupervised, &samples)?.embeddings.size(), [3, 64]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod error;
 mod fit;

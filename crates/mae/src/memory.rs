@@ -2,10 +2,11 @@
 
 use polyome_torch::Compute;
 
-use crate::{FitSettings, Streaming, ViewSummary};
+use crate::{FitSettings, Streaming, ViewSummary, views::lanes};
 
 /// libtorch's own, with room for the temporaries that the allocator keeps.
 const PROCESS_BYTES: u64 = 250 << 20;
+const TUNING_FITS: usize = 4;
 
 /// In bytes, for a run in one process on a CPU. A packed file's pages are not counted, since the kernel can drop them.
 pub struct MemoryEstimate {
@@ -36,6 +37,13 @@ impl MemoryEstimate {
         let samples = views.first().map_or(0, |view| view.observed_cells.len());
         let shared = (views.len() + 3) * batch * batch * number
             + (3 * views.len() + 2) * samples * model.latent * size_of::<f64>();
-        Self { total: PROCESS_BYTES + shared as u64 + view_totals.iter().sum::<u64>(), views: view_totals }
+        // Tuning runs fits side by side, each with its own prepared rows and weights.
+        let lanes = if settings.train.tune {
+            lanes(TUNING_FITS, views.iter().map(|view| view.aligned.features.len()).sum(), samples)
+        } else {
+            1
+        };
+        let one_lane = shared as u64 + view_totals.iter().sum::<u64>();
+        Self { total: PROCESS_BYTES + lanes.max(1) as u64 * one_lane, views: view_totals }
     }
 }

@@ -9,7 +9,9 @@ use crate::{
     console,
 };
 
-pub fn run(Demo { out, force, overrides }: Demo) -> Result<()> {
+pub fn run(Demo { out, force, mut overrides }: Demo) -> Result<()> {
+    // The cohort is easy, and its tuning takes a dozen fits.
+    overrides.set.insert(0, ("train.steps".into(), "80".into()));
     let temporary = || tempfile::Builder::new().prefix("polyome-demo-").tempdir().map(tempfile::TempDir::keep);
     let folder = out.map_or_else(temporary, Ok).map_err(Error::storage(&std::env::temp_dir()))?;
     let (cohort, run) = (folder.join("cohort"), folder.join("run"));

@@ -3,22 +3,22 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::{Axes, Clinical, Column, Layout, SamplesIn, Split, Task, examples};
+use polyome_cohort::{Axes, Clinical, Layout, SamplesIn, Split, examples};
 use polyome_mae::{Error, LocalShards, Model, Result, ViewSchema, Views};
 use serde_json::{Value, json};
 
-use super::train::MODEL;
 use crate::{
     account::{Account, view_summaries},
     arguments::{Predict, Study},
     console,
     decomposition::model::{self, Projector},
     output::{
-        EMBEDDINGS, Labels, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, inert, write_summary,
+        EMBEDDINGS, Labels, MODEL, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, inert,
+        refuse_a_run, write_summary,
     },
     report::{self, Backdrop, REPORT, methods::PROGRAM},
     settings::Settings,
-    study::{align, read_clinical},
+    study::{align, read_clinical, read_task},
 };
 
 /// With less than this share of a view's features, a prediction is mostly made of training means.
@@ -41,15 +41,6 @@ pub fn run(Predict { run, view, clinical, overrides, destination }: Predict) -> 
     let apply = if model::FORMAT.is_in(&run.join(MODEL)) { project } else { apply_model };
     apply(&run, &settings, shards, &output, summary)?;
     output.close()
-}
-
-/// Even `--force` must not replace a run's own summary and settings.
-pub fn refuse_a_run(out: &Path) -> Result<()> {
-    if out.join(MODEL).exists() {
-        Err(Error::Input(format!("{} holds a trained run. Choose another --out", out.display())))
-    } else {
-        Ok(())
-    }
 }
 
 /// The given views, with the features of the model's `known` ones.
@@ -113,45 +104,6 @@ fn apply_model(
     })?;
     results.show(&output.folder);
     Ok(())
-}
-
-/// The model's columns with the new samples' values. The covariates are needed, and the targets may be absent.
-pub fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Result<Task> {
-    let (samples, measured) = (&views.samples, views.measured_samples());
-    let blank = |column: &Column| Column { values: vec![None; samples.len()], ..column.clone() };
-    let Some(clinical) = clinical else {
-        let needed = format!(
-            "the model has the covariates {}. Give them with --clinical FILE",
-            examples(known.covariates.iter().map(|column| &column.name))
-        );
-        let task = Task { targets: known.targets.iter().map(blank).collect(), covariates: vec![] };
-        return if known.covariates.is_empty() { Ok(task) } else { Err(Error::Input(needed)) };
-    };
-    if clinical.rows_of(samples).iter().all(Option::is_none) {
-        let ids = format!("It has {}; the views have {}", examples(&clinical.samples), examples(samples));
-        return Err(Error::Input(format!("{}: none of the samples is in it. {ids}", clinical.path.display())));
-    }
-    let is_given = |column: &Column| clinical.find(&column.name).is_ok();
-    // With no covariate and no target, the table would be of no use, so a name must be wrong.
-    let has_use = !known.covariates.is_empty() || known.targets.iter().any(is_given);
-    let target = |column: &Column| {
-        if is_given(column) || !has_use { column.filled(clinical, samples) } else { Ok(blank(column)) }
-    };
-    let covariates: Vec<_> = known.covariates.iter().map(|column| column.filled(clinical, samples)).try_collect()?;
-    for column in &covariates {
-        let usable = column
-            .among(&measured)
-            .filter(|value| value.class().is_none_or(|class| class < column.form.outputs()))
-            .count();
-        if usable < measured.len() {
-            tracing::warn!(
-                "{} samples have no {} that training knew, and count as average in it",
-                measured.len() - usable,
-                column.name
-            );
-        }
-    }
-    Ok(Task { targets: known.targets.iter().map(target).try_collect()?, covariates })
 }
 
 fn model_features<'a>(views: &'a [ViewSchema], name: &str) -> Result<&'a [String]> {

@@ -28,6 +28,7 @@ const STAGING: &str = "results";
 /// In `CHECKPOINTS`: the staged results are complete, and only have to be moved. It holds their settings.
 const STAGED: &str = "staged";
 const LOCK: &str = ".lock";
+pub const MODEL: &str = "model";
 
 pub struct Output {
     pub folder: PathBuf,
@@ -48,6 +49,15 @@ pub fn fits(folder: &Path) -> PathBuf {
 
 fn checkpoints(folder: &Path) -> PathBuf {
     folder.join(CHECKPOINTS)
+}
+
+/// Even `--force` must not replace a run's own summary and settings.
+pub fn refuse_a_run(out: &Path) -> Result<()> {
+    if out.join(MODEL).exists() {
+        Err(Error::Input(format!("{} holds a trained run. Choose another --out", out.display())))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn occupied(folder: &Path, name: &str) -> Error {

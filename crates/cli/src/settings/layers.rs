@@ -2,18 +2,21 @@
 
 use std::{
     collections::BTreeMap,
-    env, fs,
-    io::Read,
+    env,
     path::{self, Path},
 };
 
-use config::{Config, ConfigError, File, FileFormat};
+use config::{Config, File, FileFormat};
 use itertools::Itertools;
 use polyome_cohort::nearest;
-use polyome_mae::{Error, Result};
+use polyome_mae::Result;
 use toml::{Table, Value};
 
-use super::Settings;
+use super::{
+    Settings,
+    file::read,
+    values::{as_text, choices, typed},
+};
 use crate::arguments::Study;
 
 const VARIABLE_PREFIX: &str = "POLYOME_";
@@ -168,30 +171,6 @@ pub fn toml_key(part: &str) -> String {
     if is_bare { part.into() } else { Value::from(part).to_string() }
 }
 
-/// A MuData file is a whole study: each modality is a view, and its `obs` the clinical table.
-fn mudata_study(path: &Path) -> Result<Value> {
-    let file = Value::from(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
-    let view = |name| (name, Value::Table(Table::from_iter([("file".into(), file.clone())])));
-    let views = polyome_cohort::modalities(path)?.into_iter().map(view).collect();
-    Ok(Value::Table(Table::from_iter([("views".into(), Value::Table(views)), ("clinical".into(), file)])))
-}
-
-fn read(path: &Path) -> Result<Value> {
-    if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("h5mu")) {
-        return mudata_study(path);
-    }
-    let refuse = |problem: String| Error::Input(format!("{}: {}", path.display(), problem.trim_end()));
-    let mut text = String::new();
-    let file = fs::File::open(path).map(encoding_rs_io::DecodeReaderBytes::new);
-    file.and_then(|file| file.take(1 << 20).read_to_string(&mut text))
-        .map_err(|error| refuse(format!("{error}. Give a study's TOML file")))?;
-    let table = text.parse::<Table>().map_err(|error| {
-        let line = error.span().map_or(1, |span| text[..span.start].split('\n').count());
-        refuse(format!("line {line} is not TOML: {}", error.message()))
-    });
-    table.map(Value::Table)
-}
-
 impl Entry<'_> {
     fn laid_over(&self, config: &Config, known: &BTreeMap<String, Value>) -> std::result::Result<Config, String> {
         let (name, pattern) = (self.key.join("."), pattern(&self.key));
@@ -221,47 +200,5 @@ impl Entry<'_> {
         let layered = Config::builder().add_source(config.clone()).add_source(layer).build();
         let tried = layered.and_then(|layered| layered.clone().try_deserialize::<Settings>().map(|_| layered));
         tried.map_err(|error| format!("{name} cannot be {}: {}", self.value, choices(&pattern, &error)))
-    }
-}
-
-/// `value` in the type of the key's default, or else what that type is. Flags and variables give only text.
-fn typed(value: &Value, default: &Value) -> std::result::Result<Value, &'static str> {
-    let text = as_text(value);
-    // Helm writes 300 as 300.0, and people write 1e4.
-    let as_float = |text: &str| text.parse::<f64>().ok().filter(|number| number.fract() == 0.0 && *number < 9e15);
-    let whole = |text: &str| {
-        let number = text.trim().parse::<i64>().ok().or_else(|| Some(as_float(text.trim())? as i64));
-        number.filter(|number| *number >= 0).map(Value::from)
-    };
-    match default {
-        Value::Integer(_) => whole(&text).ok_or("a whole number, 0 or more"),
-        Value::Float(_) => text.trim().parse::<f64>().map(Value::from).map_err(|_| "a number"),
-        Value::Boolean(_) => text.to_lowercase().parse::<bool>().map(Value::from).map_err(|_| "true or false"),
-        Value::Array(_) => {
-            let items = text.trim_matches(['[', ']']).split(',').filter(|item| !item.trim().is_empty());
-            items
-                .map(whole)
-                .collect::<Option<_>>()
-                .map(Value::Array)
-                .ok_or("a list of whole numbers, such as [128, 64]")
-        }
-        _ => Some(Value::from(text)).filter(|_| !value.is_array()).ok_or("one value"),
-    }
-}
-
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
-}
-
-fn choices(pattern: &str, error: &ConfigError) -> String {
-    match pattern {
-        "precision" => "expected f64, f32 or bf16".into(),
-        "model.fusion" => "expected sum or concat".into(),
-        "cv.baselines" => "expected views or jive".into(),
-        "cv.controls" => "expected shuffled, terms or network".into(),
-        "data.streaming" => "expected auto, always or never".into(),
-        "views.NAME.transform" => "expected none, log or counts".into(),
-        "views.NAME.samples" => "expected rows or columns".into(),
-        _ => error.to_string().replace(&format!(" for key `{pattern}`"), ""),
     }
 }

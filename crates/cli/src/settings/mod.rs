@@ -1,7 +1,9 @@
 //! A study and its settings, resolved and checked.
 
 mod columns;
+mod file;
 mod layers;
+mod values;
 
 use std::{collections::BTreeMap, path::PathBuf};
 

@@ -10,7 +10,9 @@ use itertools::Itertools;
 use polyome_cohort::FeatureStatus;
 use polyome_mae::{FrozenView, LoadedView, Prediction};
 use polyome_torch::{Compute, to_vec};
-use tch::{Kind, Tensor};
+use tch::Tensor;
+
+use super::regression::Regression;
 
 const GROUPS: i64 = 5;
 /// Regressions that are remembered at a time.
@@ -27,21 +29,11 @@ pub struct Imputer<'a> {
     /// Views x 1 x latent, and views x 1 x 1.
     centres: Tensor,
     spreads: Tensor,
-    groups: Vec<Group>,
+    groups: Vec<Regression>,
     rows: f64,
     /// The least and greatest z-score of each feature.
     bounds: [Tensor; 2],
     remembered: HashMap<(usize, Vec<bool>), Tensor>,
-}
-
-/// With `Z` the embeddings side by side and `M` the group's z-scores: `Z' Z`, `Z' M`, and each feature's sum of
-/// squares and count.
-struct Group {
-    features: Tensor,
-    gram: Tensor,
-    cross: Tensor,
-    squares: Tensor,
-    counts: Tensor,
 }
 
 /// Root mean squared errors on cells that were hidden, beside those of filling in the training means.
@@ -71,17 +63,8 @@ impl<'a> Imputer<'a> {
         let centres = known.sum_dim_intlist(1, true, None) / &counts;
         let spreads =
             ((known - &centres) * present).square().sum_dim_intlist([1, 2].as_slice(), true, None) / counts / latent;
-        let group = |first: i64| {
-            let features = Tensor::arange_start_step(first, width, GROUPS, tch::kind::INT64_CPU);
-            let count = features.size()[0];
-            Group {
-                features,
-                gram: zeros(&[size, size]),
-                cross: zeros(&[size, count]),
-                squares: zeros(&[count]),
-                counts: zeros(&[count]),
-            }
-        };
+        let group =
+            |first| Regression::new(Tensor::arange_start_step(first, width, GROUPS, tch::kind::INT64_CPU), size);
         let (groups, bounds) = ((0..GROUPS.min(width)).map(group).collect(), [zeros(&[width]), zeros(&[width])]);
         let (loaded, spreads, remembered) = (&*views[index], spreads.sqrt().clamp_min(1e-12), HashMap::new());
         let mut imputer = Self {
@@ -111,11 +94,8 @@ impl<'a> Imputer<'a> {
         self.bounds = [self.bounds[0].minimum(&filled.amin(0, false)), self.bounds[1].maximum(&filled.amax(0, false))];
         self.rows += block.len() as f64;
         for index in 0..self.groups.len() {
-            let (embeddings, group) = (self.embeddings(index, block, &filled, true).0, &mut self.groups[index]);
-            let values = filled.index_select(1, &group.features);
-            let _ = (group.gram.addmm_(&embeddings.tr(), &embeddings), group.cross.addmm_(&embeddings.tr(), &values));
-            group.squares += values.square().sum_dim_intlist(0, false, None);
-            group.counts += inputs.index_select(1, &group.features).isfinite().sum_dim_intlist(0, false, Kind::Double);
+            let (embeddings, _) = self.embeddings(index, block, &filled, true);
+            self.groups[index].add(&embeddings, &inputs);
         }
     }
 
@@ -215,27 +195,6 @@ impl<'a> Imputer<'a> {
             row.iter().zip(scores).enumerate().map(cell).collect()
         };
         block.iter().zip(predicted.chunks(done.inputs().len())).map(complete).collect()
-    }
-}
-
-impl Group {
-    /// The weights, with zeros for the views that are not in `pattern`.
-    fn solve(&self, pattern: &[bool], rows: f64) -> Tensor {
-        let used = Tensor::from_slice(pattern)
-            .to_kind(Kind::Double)
-            .view([-1, 1])
-            .repeat([1, self.gram.size()[0] / pattern.len() as i64])
-            .view([-1, 1]);
-        let (strengths, axes) = (&self.gram * &used * used.tr()).linalg_eigh("L");
-        let (strengths, projected) = (strengths.clamp_min(0.0).unsqueeze(1), axes.tr().mm(&(&self.cross * used)));
-        let penalties = Tensor::logspace(-4.0, 2.0, 25, 10.0, tch::kind::DOUBLE_CPU) * rows.max(1.0);
-        let (damped, energies) = (&strengths + &penalties, projected.square().sum_dim_intlist(1, true, None));
-        let errors = self.squares.sum(None)
-            - (energies * (&damped + &penalties) / damped.square()).sum_dim_intlist(0, false, None);
-        let freedom: Tensor = rows - 1.0 - (strengths / &damped).sum_dim_intlist(0, false, None);
-        let best = (errors / freedom.clamp_min(1e-6).square()).argmin(0, false).int64_value(&[]);
-        // Missing cells were zeros in the sums, which shrank a feature's weights by its missing share.
-        axes.mm(&(projected / damped.narrow(1, best, 1))) * (self.counts.clamp_min(1.0).reciprocal() * rows)
     }
 }
 

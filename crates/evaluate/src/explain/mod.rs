@@ -3,6 +3,7 @@
 mod attribution;
 mod edges;
 mod imputation;
+mod regression;
 mod stability;
 
 use std::sync::Arc;

@@ -15,6 +15,11 @@ const MOST_NUMBERS: usize = 1 << 27;
 /// A feature's weights and their optimizer's state, in a model of the default size.
 const NUMBERS_PER_FEATURE: usize = 1500;
 
+/// How many of these jobs can run at once.
+pub fn lanes(jobs: usize, features: usize, samples: usize) -> usize {
+    (tch::get_num_threads() as usize).min(jobs).min(MOST_NUMBERS / (features * (samples + NUMBERS_PER_FEATURE)))
+}
+
 impl Views<'_> {
     /// Does `work` for each job, at once where that pays, and returns the results in order.
     pub fn each<Job: Sync, T: Send>(
@@ -22,8 +27,8 @@ impl Views<'_> {
         jobs: &[Job],
         work: impl Fn(&mut Views, &Job) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let (threads, features) = (tch::get_num_threads() as usize, self.features());
-        let lanes = threads.min(jobs.len()).min(MOST_NUMBERS / (features * (self.samples.len() + NUMBERS_PER_FEATURE)));
+        let (threads, lanes) =
+            (tch::get_num_threads() as usize, lanes(jobs.len(), self.features(), self.samples.len()));
         let forks: Option<Vec<_>> = (0..lanes).map(|_| self.shards.fork()).collect();
         let Some(forks) = forks.filter(|_| lanes > 1) else { return jobs.iter().map(|job| work(self, job)).collect() };
 

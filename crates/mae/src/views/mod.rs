@@ -12,6 +12,7 @@ use tch::Tensor;
 
 use crate::{Align, Aligned, Error, LoadedView, Reply, Request, Result, Shards, Tensors};
 pub(crate) use deal::Start;
+pub(crate) use lanes::lanes;
 pub use products::Products;
 
 /// An aligned cohort's views.

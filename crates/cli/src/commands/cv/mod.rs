@@ -28,6 +28,7 @@ pub fn run(mut arguments: Cv) -> Result<()> {
     arguments.study.overrides.set.splice(0..0, arguments.design.as_settings());
     let (settings, shard) = (Settings::resolve_study(&arguments.study)?, shard(&arguments)?);
     let (destination, mut identity) = (&arguments.destination, settings.identity_with_folds());
+    output::refuse_a_run(&destination.out)?;
     // Shards share the folder, and only the one that merges takes it.
     let output = shard.is_none().then(|| open_output(destination, &settings)).transpose();
     let output = output.map_err(|error| Error::Input(error.to_string()))?;

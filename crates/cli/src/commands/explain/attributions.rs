@@ -39,6 +39,9 @@ pub fn add(run: &Run, recipe: &Recipe, cohort: &mut Cohort, device: Device, find
     };
     let stability = top_feature_stability(&learner, recipe, &mut cohort.views, run.arguments.refits as usize, top)?;
 
+    // Nothing after the refits looks out for signals.
+    polyome_cluster::shutdown::hold(false);
+
     let header = ["feature", "view", "target", "rank", "importance", "effect", "stability"];
     let mut table = TableWriter::create(&findings.folder.join(NAMES[0]), &header, run.settings.precision)?;
     for (index, (explained, ranking)) in attributor.explained.iter().zip(importance.ranking()).enumerate() {

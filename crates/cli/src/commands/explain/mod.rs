@@ -15,15 +15,14 @@ use polyome_mae::{Error, FrozenView, LoadedView, LocalShards, Model, Prediction,
 use polyome_report::Report;
 use serde_json::{Value, json};
 
-use super::train::MODEL;
 use crate::{
     account::{Account, view_summaries},
     arguments::{Explain, Overrides, Study},
     console,
-    output::{Output, SETTINGS, SUMMARY, write_summary},
+    output::{MODEL, Output, SETTINGS, SUMMARY, refuse_a_run, write_summary},
     report::{self, Backdrop, REPORT, methods},
     settings::Settings,
-    study::{Cohort, read_clinical},
+    study::{Cohort, read_clinical, read_task},
 };
 
 /// A run, opened again on its own cohort.
@@ -76,7 +75,7 @@ pub fn run(arguments: &Explain) -> Result<()> {
             .ok_or_else(|| Error::Input("--survival names columns, so --clinical FILE is needed".into()))?;
         Survival::read(clinical, time, event, &cohort.views.samples)?;
     }
-    let task = super::predict::read_task(
+    let task = read_task(
         &model.schema.task,
         clinical.as_ref().filter(|_| !model.schema.task.targets.is_empty()),
         &cohort.views,
@@ -132,7 +131,7 @@ fn open(Explain { run, view, clinical, overrides, destination, .. }: &Explain) -
     let recipe = summary.and_then(|mut summary| serde_json::from_value(summary.get_mut("recipe")?.take()).ok());
     let recipe = recipe
         .ok_or_else(|| Error::Input(format!("{} is not the --out folder of a finished `train`", run.display())))?;
-    super::predict::refuse_a_run(&destination.out)?;
+    refuse_a_run(&destination.out)?;
     // Where the run was placed says nothing about this machine.
     let placement =
         [("admin.listen", ""), ("device", "auto"), ("threads", "0")].map(|(key, value)| (key.into(), value.into()));

@@ -9,7 +9,6 @@ use polyome_torch::{Compute, Precision};
 use serde_json::json;
 use tch::Tensor;
 
-use super::train::MODEL;
 use crate::{
     arguments::{Factor, Method},
     console,
@@ -18,7 +17,7 @@ use crate::{
         model::Projector,
         tables::{LOADINGS, VARIANCE, write_variance},
     },
-    output::{Labels, Output, SCORES, SETTINGS, SUMMARY, write_summary},
+    output::{Labels, MODEL, Output, SCORES, SETTINGS, SUMMARY, write_summary},
     report::{self, REPORT},
     settings::Settings,
 };

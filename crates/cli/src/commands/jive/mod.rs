@@ -14,7 +14,6 @@ use polyome_torch::Precision;
 use serde_json::{Value, json};
 use tch::Tensor;
 
-use super::train::MODEL;
 use crate::{
     arguments, console,
     decomposition::{
@@ -22,7 +21,7 @@ use crate::{
         model::Projector,
         tables::{LOADINGS, VARIANCE, write_variance},
     },
-    output::{Labels, Output, SCORES, SETTINGS, SUMMARY, TableWriter, file_stem, write_summary},
+    output::{Labels, MODEL, Output, SCORES, SETTINGS, SUMMARY, TableWriter, file_stem, write_summary},
     report::{self, REPORT},
     settings::Settings,
 };

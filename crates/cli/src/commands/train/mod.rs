@@ -14,14 +14,13 @@ use crate::{
     account::Account,
     arguments::{Destination, Train},
     launch,
-    output::{self, EMBEDDINGS, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL},
+    output::{self, EMBEDDINGS, MODEL, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL},
     progress::Progress,
     report::{self, Backdrop, REPORT, methods},
     settings::Settings,
     study::{Cohort, read_clinical},
 };
 
-pub const MODEL: &str = "model";
 /// A mean similarity above this means that all samples point nearly one way.
 const COLLAPSED: f64 = 0.9;
 
