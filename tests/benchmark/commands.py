@@ -12,6 +12,7 @@ from measure import Measured, run, verdict
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 SAMPLES, FEATURES, STEPS, RANK = 450, "1900,700", 100, 12
+PEER_SECONDS = 60
 NAMES = ["check", "pack", "train", "tuned", "predict", "cv", "explain", "jive", "pca", "nmf"]
 COMPLETE_ONLY = ["jive", "pca", "nmf"]
 
@@ -55,12 +56,14 @@ def command_lines(polyome: Path, folder: Path, name: str) -> tuple[list[object],
     return line, None if name == "tuned" else [sys.executable, *peer]
 
 
-def quickest(line: list[object]) -> Measured:
-    first = run(*line)
+def quickest(line: list[object], most_seconds: float = float("inf")) -> Measured:
+    first = run(*line, most_seconds=most_seconds)
     return first if first.seconds > 3 else min(first, run(*line), key=lambda measured: measured.seconds)
 
 
 def cell(measured: Measured | None) -> str:
+    if measured and not measured.peak_bytes:
+        return f"over {PEER_SECONDS} s"
     return f"{measured.seconds:.2f} s, {measured.peak_bytes / 1e6:.0f} MB" if measured else ""
 
 
@@ -84,7 +87,7 @@ def main() -> None:
             for name in args.commands:
                 has_peer = not args.no_peers and not (missing and name in COMPLETE_ONLY)
                 lines = [command_lines(args.polyome, folder, name) for folder in folders]
-                pairs = [(quickest(ours), quickest(peer) if peer and has_peer else None) for ours, peer in lines]
+                pairs = [(quickest(ours), quickest(peer, PEER_SECONDS) if peer and has_peer else None) for ours, peer in lines]
                 leads = [peer.seconds / ours.seconds for ours, peer in pairs if peer]
                 (small, _), (large, _) = pairs
                 growth = (large.seconds / small.seconds, large.peak_bytes / small.peak_bytes)

@@ -18,7 +18,8 @@ class Measured(NamedTuple):
     anonymous_bytes: int
 
 
-def run(*command: object) -> Measured:
+def run(*command: object, most_seconds: float = float("inf")) -> Measured:
+    """A command that takes `most_seconds` is ended, and counts as having taken that long."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         started, anonymous = time.perf_counter(), 0
         process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=log)
@@ -26,6 +27,9 @@ def run(*command: object) -> Measured:
             while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
                 found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
                 anonymous = max(anonymous, int(found[1]) * 1024 if found else 0)
+                if time.perf_counter() - started > most_seconds:
+                    process.kill()
+                    return Measured("", most_seconds, 0, anonymous)
                 time.sleep(0.01)
         except BaseException:
             process.kill()

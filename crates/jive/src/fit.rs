@@ -10,6 +10,7 @@ use tch::{Kind, Tensor};
 use crate::{
     Data, Penalty,
     algebra::{bands, indices, inner, polar, uniform},
+    krylov,
     solver::{Solver, columns},
 };
 
@@ -76,6 +77,7 @@ impl Jive {
     pub fn fit(&self, views: &mut [Data], parts: &[Part]) -> Fit {
         let (rank, device) = (parts.iter().map(|part| part.rank as i64).sum(), views[0].matrix.device());
         let start = polar(&(uniform(Seed(0), views[0].rows() as i64, rank, device) - 0.5));
+        let start = if parts.len() == 1 { krylov::improved(views, &start) } else { start };
         let mut fit = Fit { parts: parts.to_vec(), scores: start, loadings: vec![], l1: vec![], converged: false };
         // An earlier fit's filling must not steer this one.
         for view in views.iter_mut() {

@@ -21,6 +21,7 @@ mod data;
 mod factorial;
 mod fit;
 mod increments;
+mod krylov;
 mod nmf;
 mod penalty;
 mod permutations;

@@ -55,10 +55,15 @@ fn chosen_parts(views: &mut [Data], is_factorial: bool) -> Vec<Part> {
 
 #[test]
 fn a_large_tall_view_gets_its_singular_vectors_to_the_tolerance() {
-    let parts = [Part { views: vec![0], rank: 5 }];
-    let mut views = centred(&simulate(1, 7100, &[300], &[Part { views: vec![0], rank: 3 }], 1.0).0);
-    let (fit, exact) = (Jive::default().fit(&mut views, &parts), views[0].matrix.svd(true, true).0.narrow(1, 0, 5));
-    assert!(fit.converged && largest(fit.scores.abs() - exact.abs()) < 1e-7);
+    let pca = |rank| Part { views: vec![0], rank };
+    // An empty second part keeps the solver from PCA's own start. Without noise, the view has only three vectors.
+    for (parts, noise, known) in [(vec![pca(5)], 1.0, 5), (vec![pca(5), pca(0)], 1.0, 5), (vec![pca(5)], 0.0, 3)] {
+        let mut views = centred(&simulate(1, 7100, &[300], &[pca(3)], noise).0);
+        let (fit, exact) = (Jive::default().fit(&mut views, &parts), views[0].matrix.svd(true, true).0);
+        assert!(
+            fit.converged && largest(fit.scores.narrow(1, 0, known).abs() - exact.narrow(1, 0, known).abs()) < 1e-7
+        );
+    }
 }
 
 #[test]

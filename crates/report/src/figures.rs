@@ -72,7 +72,10 @@ impl Figure {
 
     pub fn logarithmic(mut self) -> Self {
         self.0["layout"]["yaxis"]["type"] = "log".into();
-        self.0["layout"]["yaxis"]["dtick"] = "D2".into();
+        // plotly.js would label the ticks between powers of ten with just their first digit.
+        let ticks = (-6..6).cartesian_product([1.0, 2.0, 5.0]).map(|(power, digit)| digit * 10_f64.powi(power));
+        self.0["layout"]["yaxis"]["tickvals"] = json!(rounded(ticks));
+        self.0["layout"]["yaxis"]["tickformat"] = "~g".into();
         self
     }
 

@@ -41,7 +41,7 @@ impl HeldOut {
                 let axes = vec![(format!("predicted {name}"), predicted), (format!("observed {name}"), observed)];
                 report.figure(
                     section,
-                    format!("Observed against predicted values of {whose}."),
+                    format!("Observed against predicted values, for {whose}."),
                     Points { samples, axes, ..Points::default() }.into(),
                 );
             }
