@@ -87,7 +87,10 @@ def main() -> None:
             for name in args.commands:
                 has_peer = not args.no_peers and not (missing and name in COMPLETE_ONLY)
                 lines = [command_lines(args.polyome, folder, name) for folder in folders]
-                pairs = [(quickest(ours), quickest(peer, PEER_SECONDS) if peer and has_peer else None) for ours, peer in lines]
+                pairs = [
+                    (quickest(ours), quickest(peer, PEER_SECONDS) if peer and has_peer else None)
+                    for ours, peer in lines
+                ]
                 leads = [peer.seconds / ours.seconds for ours, peer in pairs if peer]
                 (small, _), (large, _) = pairs
                 growth = (large.seconds / small.seconds, large.peak_bytes / small.peak_bytes)

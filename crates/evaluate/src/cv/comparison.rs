@@ -49,7 +49,7 @@ impl Interval {
     }
 
     /// The first of these if the interval lies above `value`, the last if below, else the middle one.
-    fn word<'a>(self, value: f64, [above, around, below]: [&'a str; 3]) -> &'a str {
+    fn word(self, value: f64, [above, around, below]: [&str; 3]) -> &str {
         if self.low > value {
             above
         } else if self.high < value {
