@@ -182,7 +182,7 @@ fn check_gives_an_account_or_every_problem() {
     lab.edit("view2.tsv", |rows| rows[1..].iter_mut().for_each(|row| row[1] = "3".into()));
     let account = lab.run("check study.toml --survival time,event --out checked");
     for part in
-        ["25 features", "z-scores of 24 features, 1 dropped as constant", "events in 101 samples", "memory: about"]
+        ["25 features", "z-scores of 24 features, 1 dropped as constant", "events in 81 samples", "memory: about"]
     {
         assert!(account.contains(part), "{account}");
     }

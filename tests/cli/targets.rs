@@ -152,8 +152,10 @@ fn a_feature_named_like_the_target_or_excluded_is_left_out() {
 fn mistakes_in_the_columns_are_named() {
     let lab = Lab::new();
     lab.edit("clinical.tsv", |rows| rows[3][5] = ">89".into());
+    lab.edit("clinical.tsv", |rows| rows[1..].iter_mut().for_each(|row| row[2] += " kg"));
     let cases = [
         ("--covariate age", "column \"age\" has \">89\""),
+        ("--target number", "different texts in 81 samples"),
         ("--covariate class", "class is given twice"),
         ("--survival time,event --covariate time", "cannot be a covariate"),
         ("--set survival=time", "TIME,EVENT"),

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Clinical, Error, Result, Survival};
+use crate::{Clinical, Error, Result, Survival, examples};
 use cells::as_number;
 pub use cells::{read_labels, read_numbers};
 
@@ -95,7 +95,8 @@ impl Column {
         let refuse = |problem: String| Err(Error::in_file(&clinical.path, format!("column {name:?} {problem}")));
         let labels = read_labels(clinical, name, samples)?;
         let seen = training.iter().filter_map(|&sample| labels[sample as usize].clone());
-        let mut classes = seen.unique().sorted_unstable().collect_vec();
+        let (labelled, seen) = (seen.clone().count(), seen.unique());
+        let mut classes = seen.sorted_unstable().collect_vec();
         let numbers = classes.iter().filter_map(|class| as_number(class)).collect_vec();
         let (are_many, are_all) = (numbers.len() > MOST_NUMBERED_CLASSES, numbers.len() == classes.len());
         let is_number = match reading {
@@ -110,6 +111,14 @@ impl Column {
         let form = match classes.len() {
             0 => return refuse("has no value for any training sample".into()),
             _ if is_number => Form::Number { centre: 0.0, spread: 1.0 },
+            // Such as ids, dates, or numbers with a unit.
+            count if reading != Reading::Class && count > MOST_NUMBERED_CLASSES.max(labelled / 2) => {
+                let cure = "Write plain numbers, or list the column in data.classes";
+                return refuse(format!(
+                    "has {count} different texts in {labelled} samples: {}. {cure}",
+                    examples(classes)
+                ));
+            }
             1..=MOST_CLASSES => Form::Class { classes, shares: vec![] },
             count => return refuse(format!("has {count} classes, and the limit is {MOST_CLASSES}")),
         };
