@@ -92,8 +92,10 @@ fn one_cohort_gives_the_same_results_in_every_format() {
     let networks = "--network view1=view1_network.tsv --network view2=view2_network.tsv";
     let model =
         "--set threads=1 --set model.hidden=12 --set model.latent=5 --set train.batch_size=32 --set train.steps=20";
-    for study in
-        views.into_iter().chain(tables).chain([format!("cohort.h5mu {networks} --target class --split split {model}")])
+    for study in views
+        .into_iter()
+        .chain(tables)
+        .chain([format!("cohort.h5mu {networks} --target class --split split {model} --set train.tune=false")])
     {
         println!("{study}");
         lab.run(&format!("train {study} --force --out other"));

@@ -39,8 +39,8 @@ fn prometheus_answers_every_query_of_the_dashboard_and_the_alerts() {
     let (lab, folder) = (Lab::new(), repository("deploy/prometheus"));
     succeed(lab.program("promtool", "test rules rules_test.yml").current_dir(&folder));
     succeed(lab.program("promtool", "check config prometheus.yml").current_dir(&folder));
-    lab.edit("clinical.tsv", |rows| rows[1..9].iter_mut().for_each(|row| row[6] = "validation".into()));
-    let cluster = Cluster::start(&lab, ENDLESS, 2, "run");
+    // Tuning gives a validation score after its first four fits, and has a dozen more to go.
+    let cluster = Cluster::start(&lab, &format!("{ENDLESS} --set train.tune=true --set train.steps=1500"), 2, "run");
 
     let targets = json!(cluster.admin_ports.iter().map(|port| format!("127.0.0.1:{port}")).collect_vec());
     let settings = fs::read_to_string(folder.join("prometheus.yml")).unwrap();

@@ -78,7 +78,7 @@ fn describe() {
     describe_counter!("polyome_received_bytes_total", "Bytes received over gRPC, after TLS.");
     describe_gauge!("polyome_loss", "Each unweighted loss term at the last step.");
     describe_gauge!("polyome_mean_similarity", "Mean patient similarity at the last step; near 1 means collapse.");
-    describe_gauge!("polyome_validation_score", "The held-out loss of the autoencoder that tuning last chose.");
+    describe_gauge!("polyome_validation_score", "The least held-out loss among tuning's candidates so far.");
     describe_gauge!("polyome_missing_workers", "Ranks that the coordinator is waiting for.");
     describe_gauge!("polyome_resident_memory_bytes", "Main memory in use by this process.");
     describe_gauge!("polyome_device_info", "The device that this process computes on.");

@@ -64,6 +64,7 @@ pub fn search(learner: &Learner, linear: &LinearModels, parts: &Parts, views: &m
         let best = stops.iter().position_min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or_default();
         candidates.push((rung, stops.swap_remove(best)));
         candidates.sort_by(|(_, a), (_, b)| a.0.held_out_loss.total_cmp(&b.0.held_out_loss));
+        metrics::gauge!("polyome_validation_score", "score" => "loss").set(candidates[0].1.0.held_out_loss);
         // Next is a neighbour of the best so far, until both have been tried.
         let untried = [1, -1]
             .map(|side| candidates[0].0 + side)
@@ -79,7 +80,6 @@ pub fn search(learner: &Learner, linear: &LinearModels, parts: &Parts, views: &m
     if total_loss(parts, &average(&chosen)) > chosen[0].0.held_out_loss {
         chosen.truncate(1);
     }
-    metrics::gauge!("polyome_validation_score", "score" => "loss").set(total_loss(parts, &average(&chosen)));
     Ok(Search { trials, out_of_fold: average(&chosen), chosen: chosen.into_iter().map(|(trial, _)| trial).collect() })
 }
 
