@@ -85,8 +85,35 @@ def packed(polyome: Path, folder: Path) -> None:
         )
 
 
+def estimate(polyome: Path, folder: Path) -> None:
+    """The memory that `check` announces, beside the peak of `train`. Few steps need as much as many."""
+    top, untuned = "--set=views.view1.top_variance=5000", "--set=train.tune=false"
+    shapes = [
+        (500, 3_000, 3, ""),
+        (2_400, 2_000, 40, ""),
+        (1_000, 50_000, 3, ""),
+        (1_000, 50_000, 3, untuned),
+        (20_000, 200, 200, ""),
+        (20_000, 200, 200, untuned),
+        (50_000, 2_000, 3, ""),
+        (300, 450_000, 3, top),
+    ]
+    print("| Samples x features | Classes | Setting | Estimate, GB | Peak, GB | Within 30% |\n" + "|---" * 6 + "|")
+    for samples, features, classes, setting in shapes:
+        study = simulate(polyome, folder, samples, features)
+        ids = [line.split("\t")[0] for line in (folder / "clinical.tsv").read_text().splitlines()[1:]]
+        labels = "".join(f"{id_}\tc{number % classes}\n" for number, id_ in enumerate(ids))
+        (folder / "classes.tsv").write_text(f"sample\tclass\n{labels}")
+        flags = [f"--clinical={folder}/classes.tsv", "--set=split=", "--set=train.steps=4", *setting.split(), "--force"]
+        run(polyome, "check", study, *flags, "--out", folder / "check")
+        expected = json.loads((folder / "check/summary.json").read_text())["memory_bytes"] / GB
+        peak = run(polyome, "train", study, *flags, "--out", folder / "run").peak_bytes / GB
+        figures = f"{expected:.2f} | {peak:.2f} | {verdict(abs(expected / peak - 1) <= 0.3)}"
+        print(f"| {samples} x {features} | {classes} | {setting.removeprefix('--set=')} | {figures} |", flush=True)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (loading, network, wide, packed)}
+    parts = {part.__name__: part for part in (loading, network, wide, packed, estimate)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--polyome", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

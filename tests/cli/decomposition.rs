@@ -45,18 +45,48 @@ fn the_matrices_add_up_to_the_data_and_predict_gives_the_scores() {
             parts.iter().map(|part| part.iter().find(|row| row[0] == sample).unwrap()[7].parse::<f64>().unwrap()).sum();
         assert!((sum + mean - value).abs() < 1e-5);
     }
-    let shares = lab.summary("run")["variance"]["view1"]
-        .as_object()
-        .unwrap()
-        .values()
-        .map(|share| share.as_f64().unwrap())
-        .sum::<f64>();
-    assert!((shares - 1.0).abs() < 1e-12);
     assert_eq!(lab.summary("run")["converged"], true);
     lab.run("predict run --view view1=view1.tsv --view view2=view2.tsv --out again");
     lab.assert_close("run/scores.tsv", "again/scores.tsv", 1e-4);
     lab.run("predict run --view view2=view2.tsv --out part");
     assert!(numbers(&lab, "part/scores.tsv").iter().all(|score| score.abs() < 1.0));
+}
+
+#[test]
+fn the_variance_shares_are_those_of_the_matrices() {
+    let lab = Lab::simulated("--samples 60 --features 40,30 --missing-views 0 --noise 1");
+    lab.run(&format!("jive study.toml {RANKS} --matrices --out run"));
+    let squares = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>();
+    let centred_squares = |feature: &String| {
+        let values = lab.numbers("view2.tsv", feature);
+        squares(&values) - values.iter().sum::<f64>().powi(2) / values.len() as f64
+    };
+    let total: f64 = lab.table("view2.tsv")[0][1..].iter().map(centred_squares).sum();
+    for kind in ["joint", "individual", "residual"] {
+        let share = squares(&numbers(&lab, &format!("run/matrices/view2_{kind}.tsv"))) / total;
+        assert!((lab.summary("run")["variance"]["view2"][kind].as_f64().unwrap() - share).abs() < 1e-5, "{kind}");
+    }
+}
+
+#[test]
+fn views_without_a_common_sample_are_refused_where_all_are_needed() {
+    let lab = Lab::new();
+    lab.run(&format!("jive study.toml {RANKS} --out run"));
+    lab.edit("view2.tsv", |rows| rows[1..].iter_mut().for_each(|row| row[0] += "x"));
+    let predict =
+        "predict run --view view1=view1.tsv --view view2=view2.tsv --set data.complete_samples=true --out new";
+    assert!(lab.refusal(predict).contains("no sample has every view"));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn no_glioma_patient_is_a_component() {
+    let (lab, files) = cohort("tcga_lgg", &["mrna", "mirna", "protein"]);
+    lab.run(&format!("jive {files} --permutations 20 --out run"));
+    assert!(lab.summary("run")["ranks"]["individual"]["mrna"].as_u64().unwrap() > 10);
+    for component in ["joint_1", "joint_2", "mrna_1", "mrna_2", "mirna_1", "protein_1"] {
+        assert!(lab.numbers("run/scores.tsv", component).iter().all(|score| score * score < 0.1), "{component}");
+    }
 }
 
 #[test]
@@ -100,9 +130,9 @@ fn impossible_requests_say_why() {
 #[ignore = "needs ../shared"]
 fn the_fits_are_better_than_those_of_r_jive() {
     let (lab, files) = cohort("brca_jive", &["expression", "methylation", "mirna"]);
-    for (flags, most) in [("", 1.2709), ("--original", 1.12846)] {
+    for (flags, optimum) in [("", 1.27076), ("--original", 1.128447)] {
         lab.run(&format!("jive {files} --rank joint=2 --rank expression=27 --rank methylation=26 --rank mirna=25 {flags} --force --out run"));
-        assert!(residual(&lab.summary("run")) <= most);
+        assert!((residual(&lab.summary("run")) - optimum).abs() < 1e-5);
     }
     lab.run(&format!("jive {files} --out tested"));
     let first_round = lab.table("tested/rank_tests.tsv").into_iter().filter(|row| row[0] == "1" && row[3] == "1");

@@ -3,12 +3,9 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use polyome_cohort::seed::Seed;
 use polyome_evaluate::patients::adjusted_rand;
-use rand::RngExt;
-use rand_distr::StandardNormal;
 
-use crate::support::{ALL_TARGETS, Lab};
+use crate::support::{ALL_TARGETS, Lab, generate::normal};
 
 const SAMPLES: usize = 240;
 
@@ -33,10 +30,6 @@ fn planted(features: usize, signal: impl Fn(u64, usize, usize) -> f64, label: im
     );
     lab.write("study.toml", "clinical = 'clinical.tsv'\nviews.v0.file = 'v0.tsv'\nviews.v1.file = 'v1.tsv'\n");
     lab
-}
-
-fn normal(key: &[usize]) -> f64 {
-    Seed(0).named(&format!("{key:?}")).generator().sample(StandardNormal)
 }
 
 fn agreement(lab: &Lab, settings: &str) -> f64 {
@@ -206,7 +199,7 @@ fn a_tiny_cohort_is_explained_and_mistakes_are_named() {
         ("explain pca --out other", "finished `train`"),
         ("explain run --force --out run", "holds a trained run"),
         ("explain run --clusters 5 --out other", "at most 4"),
-        ("explain run --view view1=view2.tsv --out other", "views differ"),
+        ("explain run --view view1=view2.tsv --out other", "the features of view1"),
     ];
     cases.iter().for_each(|(line, cause)| assert!(lab.refusal(line).contains(cause), "{line}"));
 }

@@ -53,7 +53,9 @@ fn the_sample_files_are_read_as_python_reads_them() {
         let side = Layout::settle(std::slice::from_ref(&matrix.axes), None).unwrap().samples_in[0];
         let matrix = matrix.tidy(side).unwrap();
         let ids = matrix.axes.rows.clone();
-        let view = View::new(matrix, &(0..ids.len() as u32).map(Some).collect::<Vec<_>>(), None).unwrap();
+        let view =
+            View::new(matrix, &(0..ids.len() as u32).map(Some).collect::<Vec<_>>(), None, &ViewSource::default())
+                .unwrap();
         assert_eq!(serde_json::json!([ids.len(), view.features.len()]), item["shape"], "{file:?}");
         for [sample, feature, value] in from_value::<Vec<[String; 3]>>(item["cells"].clone()).unwrap() {
             let row = view.samples.iter().position(|&place| ids[place as usize] == sample);
@@ -156,7 +158,7 @@ fn a_packed_study_gives_the_same_results_also_when_streamed() {
     let flags = "--set views.view1.top_variance=40 --set precision=f64";
     lab.run(&format!("train study.toml {flags} --out plain"));
     lab.run(&format!("pack study.toml {flags} --out packed"));
-    assert!(lab.refusal("pack packed/study.toml --force --out packed").contains("its own input"));
+    assert!(lab.refusal("pack packed/study.toml --force --out packed").contains("an input"));
     ["view1.tsv", "view1_network.tsv", "clinical.tsv"].iter().for_each(|name| fs::remove_file(lab.path(name)).unwrap());
     lab.run("train packed/study.toml --out mapped");
     lab.assert_identical("plain", "mapped");

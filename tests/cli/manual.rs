@@ -1,16 +1,15 @@
 //! The commands that the README and the tutorial show, on simulated files with their names.
 
-use std::{fs, path::Path};
+use std::fs;
 
-use crate::support::{Lab, POLYOME, repository, succeed};
+use crate::support::{Lab, repository, succeed};
 
 /// Runs the page's shell blocks, except those that build or download.
 fn follow(page: &str, lab: &Lab) {
     let text = fs::read_to_string(repository(page)).unwrap();
     let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let script: String = blocks.filter(|block| !block.starts_with("cargo") && !block.starts_with("curl")).collect();
-    let path = format!("{}:/usr/bin:/bin", Path::new(POLYOME).parent().unwrap().display());
-    succeed(lab.program("bash", "-euc").arg(script).env("PATH", path).env("POLYOME_TRAIN_STEPS", "8"));
+    assert_eq!(lab.shell(&format!("set -eu; export POLYOME_TRAIN_STEPS=8\n{script}")).wait(), Some(0));
 }
 
 fn rename(lab: &Lab, names: &[(&str, &str)]) {

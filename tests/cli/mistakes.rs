@@ -1,7 +1,5 @@
 //! Each mistake gives exit code 2 and one message, and loses no earlier result.
 
-use std::fs;
-
 use polyome_torch::DeviceRequest;
 
 use crate::support::{Lab, POLYOME, succeed};
@@ -20,6 +18,7 @@ fn a_failed_run_says_why_and_keeps_the_earlier_results() {
         ("--target clas", r#"The nearest is "class""#),
         ("--set train.step=5", "The nearest is train.steps"),
         (&format!("--set device={gpu}"), "cannot be used"),
+        ("--set train.learning_rate=30", "training diverged"),
         ("--set train.learning_rate=1e30", "at step 2: the task and reconstruction"),
     ];
     for mode in ["", "--replicas 2"] {
@@ -63,6 +62,41 @@ fn later_layers_of_settings_win() {
 }
 
 #[test]
+fn other_variables_are_ignored_and_a_misspelt_one_is_not() {
+    let lab = Lab::new();
+    assert_eq!(
+        lab.shell("POLYOME_HOME=/opt POLYOME_PORT=1 POLYOME_DATA_DIR=. polyome check study.toml").wait(),
+        Some(0)
+    );
+    let mut misspelt = lab.shell("POLYOME_TRAIN_STEP=5 polyome check study.toml");
+    assert!(misspelt.wait() == Some(2) && misspelt.log().contains("The nearest is train.steps"));
+}
+
+#[test]
+fn every_command_keeps_its_warnings_and_can_be_quiet() {
+    let lab = Lab::new();
+    lab.edit("view2.tsv", |rows| rows.push([vec!["empty".into()], vec!["NA".into(); 25]].concat()));
+    let commands = [
+        "check study.toml",
+        "train study.toml --replicas 1",
+        "predict train --view view2=view2.tsv",
+        "explain train --refits 0",
+        "cv study.toml --folds 2",
+        "jive study.toml --permutations 20",
+        "factor study.toml --rank 2",
+    ];
+    for line in commands {
+        let out = line.split(' ').next().unwrap();
+        let output = lab.program(POLYOME, &format!("{line} --quiet --out {out}")).output().unwrap();
+        let (log, summary) = (String::from_utf8(output.stderr).unwrap(), lab.summary(out));
+        let kept =
+            summary["warnings"].as_array().unwrap().iter().map(|text| format!("warning: {}\n", text.as_str().unwrap()));
+        assert_eq!(kept.collect::<String>(), log);
+        assert!(output.stdout.is_empty() && log.contains("left out 1 sample"), "{line}: {log}");
+    }
+}
+
+#[test]
 fn predict_refuses_what_it_cannot_do_soundly() {
     let lab = Lab::new();
     lab.run("train study.toml --out run");
@@ -70,18 +104,8 @@ fn predict_refuses_what_it_cannot_do_soundly() {
     assert!(lab.refusal("predict run --view view1=view2.tsv --out new").contains("on neither axis"));
     assert!(lab.refusal("predict run --view view1=view1.tsv --out run --force").contains("holds a trained run"));
     let manifest = lab.text("run/model/manifest.json");
-    lab.write("run/model/manifest.json", manifest.replace("\"format_version\": 1", "\"format_version\": 99"));
+    lab.write("run/model/manifest.json", manifest.replace("\"format_version\": 2", "\"format_version\": 99"));
     assert!(lab.refusal("predict run --view view1=view1.tsv --out new").contains("format 99"));
     lab.write("run/model/manifest.json", manifest.replace("view1_f01", "view1_f00"));
     assert!(lab.refusal("predict run --view view1=view1.tsv --out new").contains("damaged"));
-}
-
-#[test]
-fn other_files_in_the_output_folder_stay() {
-    let lab = Lab::new();
-    fs::create_dir_all(lab.path("run/checkpoints")).unwrap();
-    lab.write("run/checkpoints/notes.txt", "mine");
-    lab.run("train study.toml --out run");
-    lab.run("train study.toml --set target= --out run --force");
-    assert!(lab.text("run/checkpoints/notes.txt") == "mine" && !lab.path("run/scores.tsv").exists());
 }

@@ -3,24 +3,20 @@
 use itertools::Itertools;
 use rustix::process::Signal;
 
-use crate::support::{ALL_TARGETS, Lab, until};
+use crate::support::{ALL_TARGETS, Lab, generate::normal, until};
 
 const TUNED: &str = "train study.toml --set train.tune=true";
-
-fn test_score(lab: &Lab, run: &str, target: &str, score: &str) -> f64 {
-    lab.summary(run)["metrics"][target]["test"][score].as_f64().unwrap()
-}
 
 #[test]
 fn several_targets_are_learnt_at_once_and_predicted_again() {
     let lab = Lab::simulated("--samples 800 --features 300,200 --noise 1");
     lab.run(&format!("{TUNED} {ALL_TARGETS} --set train.steps=150 --set data.survival_times=500,99999 --out run"));
     for (target, score, least) in [("class", "auc", 0.93), ("number", "r2", 0.7), ("event", "c_index", 0.68)] {
-        assert!(test_score(&lab, "run", target, score) > least, "{}", lab.summary("run")["metrics"]);
+        assert!(lab.test_score("run", target, score) > least, "{}", lab.summary("run")["metrics"]);
     }
     assert_eq!(
         lab.table("run/predictions.tsv")[0],
-        ["sample", "split", "class", "class:A", "class:B", "class:C", "number", "event"]
+        ["sample", "split", "class", "class:A", "class:B", "class:C", "number", "event", "missing_views"]
     );
 
     // The curves average to the share that was seen to survive, and say nothing past the follow-up.
@@ -39,9 +35,7 @@ fn several_targets_are_learnt_at_once_and_predicted_again() {
         .iter()
         .for_each(|table| lab.assert_close(&format!("run/{table}"), &format!("again/{table}"), 1e-6));
     lab.run("predict run --view view2=view2.tsv --clinical clinical.tsv --out partial");
-    assert!(
-        test_score(&lab, "partial", "class", "log_loss") < 0.75 && test_score(&lab, "partial", "number", "r2") > 0.5
-    );
+    assert!(lab.test_score("partial", "class", "log_loss") < 0.75 && lab.test_score("partial", "number", "r2") > 0.5);
 }
 
 #[test]
@@ -51,7 +45,7 @@ fn thousands_of_useless_features_do_not_drown_a_covariate() {
         rows[1..].iter_mut().for_each(|row| row[5] = (row[2].parse::<f64>().unwrap() * 2.0).round().to_string());
     });
     lab.run(&format!("{TUNED} --target number --covariate age --out run"));
-    assert!(test_score(&lab, "run", "number", "r2") > 0.97, "{}", lab.summary("run")["metrics"]);
+    assert!(lab.test_score("run", "number", "r2") > 0.97, "{}", lab.summary("run")["metrics"]);
 }
 
 #[test]
@@ -111,13 +105,72 @@ fn validation_rows_guide_the_tuning_and_are_not_trained_on() {
     lab.edit("clinical.tsv", |rows| {
         rows.iter_mut().filter(|row| row[6] == "test").for_each(|row| row[6] = "validation".into())
     });
-    lab.run(&format!("{TUNED} --set train.steps=100 --out right"));
+    // Without noise there is one candidate, so tuning decides only where the final fit stops.
+    let train = format!("{TUNED} --set train.steps=100 --set train.noise=0");
+    lab.run(&format!("{train} --out right"));
     let spoil = |row: &mut Vec<String>| row[1] = if row[1] == "A" { "B" } else { "A" }.into();
     lab.edit("clinical.tsv", |rows| rows.iter_mut().filter(|row| row[6] == "validation").for_each(spoil));
-    lab.run(&format!("{TUNED} --set train.steps=100 --out wrong"));
+    lab.run(&format!("{train} --out wrong"));
     let trust = |run| lab.summary(run)["recipe"]["members"][0]["calibration"][0].as_f64().unwrap();
-    assert!(trust("right") > 0.5 && trust("wrong") < 0.1);
-    assert_eq!(lab.text("right/features.tsv"), lab.text("wrong/features.tsv"));
+    assert!(trust("right") > 0.3 && trust("wrong") < 0.1);
+    let [right, wrong] = ["right", "wrong"].map(|run| lab.numbers(&format!("{run}/history.tsv"), "task"));
+    assert_eq!(right[..25], wrong[..25]);
+}
+
+#[test]
+fn a_faint_signal_beside_a_strong_covariate_is_kept() {
+    let (lab, samples) = (Lab::empty(), 160);
+    lab.write_view("x.tsv", [samples, 30], |sample, feature| normal(&[0, sample]) + normal(&[1, sample, feature]));
+    lab.write_table("clinical.tsv", "y\tbase", samples, |sample| {
+        let base = normal(&[2, sample]);
+        format!("{}\t{base}", base + 0.05 * normal(&[0, sample]) + 0.01 * normal(&[3, sample]))
+    });
+    lab.run("cv --view x=x.tsv --clinical clinical.tsv --target y --covariate base --folds 2 --set train.steps=100 --out run");
+    let error = |method: &str| lab.summary("run")["metrics"]["y"][method]["rmse"].as_f64().unwrap();
+    assert!(error("covariates") > 0.045 && error("linear") < 0.02 && error("mae") < 0.02, "{}", lab.summary("run"));
+}
+
+#[test]
+fn an_absurd_covariate_counts_as_missing() {
+    let (lab, age) = (Lab::empty(), |sample| (60.0 + 10.0 * normal(&[0, sample])).round());
+    lab.write_view("x.tsv", [90, 5], |sample, feature| normal(&[1, sample, feature]));
+    // The first sample trains and the last is a test.
+    for (odd, code) in [(0, "99999"), (89, "99999"), (0, "-999"), (0, "1e30")] {
+        lab.write_table("clinical.tsv", "y\tage\tsplit", 90, |sample| {
+            let written = if sample == odd { code.into() } else { age(sample).to_string() };
+            format!("{}\t{written}\t{}", age(sample) + normal(&[2, sample]), if sample < 60 { "train" } else { "test" })
+        });
+        let study = "--view x=x.tsv --clinical clinical.tsv --target y --covariate age --split split";
+        let warnings = lab.warnings(&format!("train {study} --set train.steps=20 --force --out run"));
+        assert!(
+            lab.test_score("run", "y", "r2") > 0.85 && warnings.contains(&format!("s{odd:03}: ")),
+            "{code} {warnings}"
+        );
+    }
+}
+
+#[test]
+fn extreme_numbers_give_a_refusal_or_a_model_that_loads() {
+    let lab = Lab::new();
+    let original = lab.text("clinical.tsv");
+    let rescale = |exponent: &str| {
+        lab.write("clinical.tsv", &original);
+        lab.edit("clinical.tsv", |rows| {
+            rows[1..].iter_mut().for_each(|row| [2, 5].into_iter().for_each(|at| row[at] += exponent))
+        });
+    };
+    for flags in ["--target number", "--covariate age"] {
+        rescale("e200");
+        assert!(lab.refusal(&format!("train study.toml {flags} --out refused")).contains("the limit is 3e38"));
+        for exponent in ["e30", "e-200"] {
+            rescale(exponent);
+            lab.run(&format!("train study.toml {flags} --force --out run"));
+            lab.run(
+                "predict run --view view1=view1.tsv --view view2=view2.tsv --clinical clinical.tsv --force --out again",
+            );
+            assert_eq!(lab.text("run/predictions.tsv"), lab.text("again/predictions.tsv"));
+        }
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn without_a_target_the_views_are_reconstructed() {
     let history = lab.table("run/history.tsv");
     assert_eq!(history[0], ["step", "loss", "reconstruction", "network", "similarity", "mean_similarity"]);
     assert!(history[400][2].parse::<f64>().unwrap() < 0.75 * history[1][2].parse::<f64>().unwrap());
-    assert_eq!((lab.table("run/embeddings.tsv").len(), lab.table("run/predictions.tsv")[0].len()), (102, 2));
+    assert_eq!((lab.table("run/embeddings.tsv").len(), lab.table("run/predictions.tsv")[0].len()), (102, 3));
 }
 
 #[test]

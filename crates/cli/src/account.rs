@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use polyome_cohort::{
-    Clinical, Column, FeatureStatus, Form, Preprocessing, Split, Transform, examples,
+    Choices, Clinical, Column, FeatureStatus, Form, Scale, Split, Suspect, Transform, Zeros, examples,
     limits::{available_memory, size_in_words},
 };
 use polyome_mae::{Begun, MemoryEstimate, ViewSummary, Views};
 use serde_json::{Value, json};
 
-use crate::study::Cohort;
+use crate::{console, study::Cohort};
 
 /// Lines to show, of which some are warnings.
 #[derive(Default)]
@@ -27,6 +27,16 @@ impl Account {
         self.0
             .into_iter()
             .for_each(|(warns, line)| if warns { tracing::warn!("{line}") } else { tracing::info!("{line}") });
+    }
+
+    /// As a command's result, with its warnings remembered as logged ones are.
+    pub fn show(&self) {
+        let warnings = self.0.iter().filter(|(warns, _)| *warns).map(|(_, line)| line);
+        if console::is_quiet() {
+            return warnings.for_each(|line| tracing::warn!("{line}"));
+        }
+        warnings.for_each(|line| console::remember(line.clone()));
+        console::show(self.text());
     }
 
     pub fn text(&self) -> String {
@@ -66,14 +76,19 @@ impl Account {
         ));
         let groups = measured.iter().map(|&sample| cohort.groups.first[sample as usize]).unique().count();
         if groups < measured.len() {
-            self.say(format!("the samples come from {groups} patients or groups, which no split or fold divides"));
+            let named = cohort.groups.column.as_ref().map_or(String::new(), |column| format!(" in column {column}"));
+            self.say(format!(
+                "the samples come from {groups} patients or groups{named}, which no split or fold divides"
+            ));
         }
+        clinical.inspect(|clinical| self.ungrouped_patients(cohort, clinical));
         let training = cohort.samples_in(&[Split::Train]);
         for (role, columns) in [("target", &cohort.task.targets), ("covariate", &cohort.task.covariates)] {
             columns
                 .iter()
                 .for_each(|column| self.say(format!("{role} {} is {}", column.name, contents(column, &training))));
         }
+        self.absurd_numbers(cohort, &training);
         if cohort.task.targets.is_empty() {
             self.say("no target: the model is unsupervised".into());
         }
@@ -84,6 +99,35 @@ impl Account {
                     view.name, target.name
                 ));
             }
+        }
+    }
+
+    /// Only the user knows whether they are patients, so this can only warn.
+    fn ungrouped_patients(&mut self, Cohort { groups, views, task, .. }: &Cohort, clinical: &Clinical) {
+        for target in task.targets.iter().filter(|_| groups.column.is_none()) {
+            let (samples, cure) = match groups.suspect(clinical, &views.samples, target) {
+                Some(Suspect::Column(name)) => (format!("with one value of {name}"), format!("Add --group {name}")),
+                Some(Suspect::Ids(ids)) => (
+                    format!("such as {}", examples(ids)),
+                    "Name their patients in a column, and give it to --group".into(),
+                ),
+                None => continue,
+            };
+            return self.warn(format!(
+                "samples {samples} share their {}. If they are one patient's, the scores will be flattered. {cure}",
+                target.name
+            ));
+        }
+    }
+
+    fn absurd_numbers(&mut self, Cohort { views, task, .. }: &Cohort, training: &[u32]) {
+        task.covariates.iter().filter_map(|column| absurd_covariate(column, views)).for_each(|line| self.warn(line));
+        // A target is what the user asked to have predicted, so it is never altered.
+        for target in &task.targets {
+            let found = absurd_values(&target.clone().robustly_fitted_on(training), views);
+            self.0.extend(
+                found.map(|found| (true, format!("{found}, and used as they are. If they are codes, write NA"))),
+            );
         }
     }
 
@@ -104,18 +148,26 @@ impl Account {
     pub fn preprocessing(&mut self, views: &[ViewSummary], begun: &[Begun]) {
         for (view, begun) in views.iter().zip(begun) {
             let streamed = if begun.is_streamed { "; batches are streamed" } else { "" };
-            self.say(preparation(&view.name, begun.transform, "z-scores of ", begun.features) + streamed);
-            if begun.features[0] == 0 {
+            self.choices(&view.name, &begun.choices, streamed);
+            if begun.choices.kept() == 0 {
                 self.warn(format!("view {} has no usable feature, and adds nothing", view.name));
             }
         }
     }
 
-    /// For a method that takes no z-scores. It says nothing if the values are used as they are.
-    pub fn transform(&mut self, view: &str, done: &Preprocessing) {
-        if done.transform() != Transform::None || done.inputs().len() < done.status.len() {
-            self.say(preparation(view, done.transform(), "", done.status_counts()));
-        }
+    pub fn choices(&mut self, view: &str, choices: &Choices, ending: &str) {
+        let transform = match choices.transform {
+            Transform::None => "",
+            Transform::Log => "ln(1 + x), then ",
+            Transform::Counts => "taken as counts, so divided by each sample's depth, ln(1 + x), then ",
+            Transform::Rank => "ranks as normal scores, then ",
+        };
+        let scale = if choices.scale == Scale::Feature { "z-scores of" } else { "one scale for" };
+        let dropped = FeatureStatus::ALL.iter().zip(choices.status_counts).skip(1).filter(|(_, count)| *count > 0);
+        let dropped = dropped.map(|(status, count)| format!(", {count} dropped as {}", status.name())).join("");
+        let zeros = if choices.zeros == Zeros::Missing { "zeros are taken as not measured; " } else { "" };
+        let kept = counted(choices.kept(), "feature");
+        self.say(format!("preprocessing {view}: {zeros}{transform}{scale} {kept}{dropped}{ending}"));
     }
 
     pub fn memory(&mut self, views: &[ViewSummary], estimate: &MemoryEstimate) {
@@ -136,15 +188,16 @@ pub fn view_summaries(views: &Views) -> Value {
     views.summaries.iter().map(|view| (view.name.clone(), entry(view))).collect()
 }
 
-fn preparation(view: &str, transform: Transform, scaling: &str, features: [u32; FeatureStatus::ALL.len()]) -> String {
-    let transform = match transform {
-        Transform::None => "",
-        Transform::Log => "taken as skewed intensities, so ln(1 + x), then ",
-        Transform::Counts => "taken as counts, so divided by each sample's depth, ln(1 + x), then ",
-    };
-    let dropped = FeatureStatus::ALL.iter().zip(features).skip(1).filter(|(_, count)| *count > 0);
-    let dropped = dropped.map(|(status, count)| format!(", {count} dropped as {}", status.name())).join("");
-    format!("preprocessing {view}: {transform}{scaling}{}{dropped}", counted(features[0] as usize, "feature"))
+pub fn absurd_covariate(column: &Column, views: &Views) -> Option<String> {
+    absurd_values(column, views).map(|found| format!("{found}, and count as missing"))
+}
+
+fn absurd_values(column: &Column, views: &Views) -> Option<String> {
+    let absurd = column.absurd_among(&views.measured_samples());
+    let shown = absurd.iter().map(|(sample, number)| format!("{}: {number}", views.samples[*sample as usize]));
+    (!absurd.is_empty()).then(|| {
+        format!("some values of {} are far from all others ({}: {})", column.name, absurd.len(), examples(shown))
+    })
 }
 
 fn contents(column: &Column, training: &[u32]) -> String {
@@ -176,7 +229,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 fn sizes(view: &ViewSummary) -> String {
     let (aligned, samples, features) = (&view.aligned, view.sample_count(), view.aligned.features.len());
     let observed: usize = view.observed_cells.iter().map(|&cells| cells as usize).sum();
-    let missing = samples * aligned.found_features as usize - observed;
+    let missing = samples * (aligned.found_features - aligned.excluded_features) as usize - observed;
     let (edges, linked) = (aligned.network_edges, aligned.linked_features as usize);
     let parts = [
         (true, format!("{}, {}", counted(samples, "sample"), counted(features, "feature"))),

@@ -4,11 +4,14 @@ use std::{
     fmt,
     io::{self, Write},
     panic,
-    sync::{LazyLock, Mutex},
+    sync::{
+        LazyLock, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use polyome_mae::Error;
 use tracing::{Event, Level, Subscriber};
@@ -19,19 +22,25 @@ use tracing_subscriber::{
     registry::LookupSpan,
 };
 
-/// The target of log lines that even a quiet process shows.
+/// The target of log lines that even a process that is spoken for shows.
 pub const ALWAYS: &str = "always";
 /// Between progress lines, where stderr is not a terminal.
 pub const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
+const MOST_WARNINGS: usize = 10_000;
+
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
 
-/// A `quiet` process shows only warnings, because another one speaks for the run.
-pub fn start(quiet: bool) {
-    let ours = Targets::new()
-        .with_target("polyome", if quiet { Level::WARN } else { Level::INFO })
-        .with_target(ALWAYS, Level::INFO);
+/// A `quiet` process shows only warnings and errors. So does, but for [`ALWAYS`], one that `is_spoken_for` by another.
+pub fn start(quiet: bool, is_spoken_for: bool) {
+    let level = |is_hushed| if is_hushed { Level::WARN } else { Level::INFO };
+    let ours = Targets::new().with_target("polyome", level(quiet || is_spoken_for)).with_target(ALWAYS, level(quiet));
+    IS_QUIET.store(quiet, Relaxed);
+    if quiet {
+        BARS.set_draw_target(ProgressDrawTarget::hidden());
+    }
     let lines = tracing_subscriber::fmt::layer().event_format(PlainLines).with_writer(|| AboveBars);
     tracing_subscriber::registry().with(lines).with(ours).init();
 
@@ -40,12 +49,8 @@ pub fn start(quiet: bool) {
         if polyome_cohort::is_reading_guarded() {
             return;
         }
-        // tch panics when libtorch cannot allocate, which is no bug of ours.
-        let message = panic.to_string();
-        if message.contains("out of memory") || message.contains("can't allocate memory") {
-            crate::fail(&Error::Input(
-                "out of memory. Lower train.batch_size or the layers' widths, or add replicas".into(),
-            ));
+        if crate::memory::is_exhausted(&panic.to_string()) {
+            crate::memory::give_up();
         }
         default_hook(panic);
         crate::exit(101)
@@ -57,6 +62,14 @@ pub fn report(error: &Error) {
     let _ = writeln!(io::stderr(), "error: {error}");
 }
 
+/// Keeps a warning for the summary and the report.
+pub fn remember(warning: String) {
+    let mut warnings = WARNINGS.lock().expect("a panic ends the process");
+    if warnings.len() < MOST_WARNINGS {
+        warnings.push(warning);
+    }
+}
+
 /// Every warning so far, once.
 pub fn warnings() -> Vec<String> {
     WARNINGS.lock().expect("a panic ends the process").iter().unique().cloned().collect()
@@ -64,7 +77,13 @@ pub fn warnings() -> Vec<String> {
 
 /// Prints results. A closed pipe is the reader's choice, not an error.
 pub fn show(text: impl fmt::Display) {
-    let _ = writeln!(io::stdout(), "{text}");
+    if !is_quiet() {
+        let _ = writeln!(io::stdout(), "{text}");
+    }
+}
+
+pub fn is_quiet() -> bool {
+    IS_QUIET.load(Relaxed)
 }
 
 /// Rows as an indented table: the first column to the left, and the others to the right.
@@ -84,7 +103,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, F: for<'a> FormatFields<'a> + 'stat
         context.format_fields(Writer::new(&mut line), event)?;
         if *event.metadata().level() == Level::WARN {
             writer.write_str("warning: ")?;
-            WARNINGS.lock().expect("a panic ends the process").push(line.clone());
+            remember(line.clone());
         }
         writeln!(writer, "{line}")
     }
@@ -100,6 +119,15 @@ impl Write for AboveBars {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+pub fn warn_unless_ridge_converged(converged: bool) {
+    if !converged {
+        tracing::warn!(
+            "a ridge model has not converged, so its weights are approximate. Look for a covariate or feature that \
+             all but equals the target"
+        );
     }
 }
 

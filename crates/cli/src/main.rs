@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod decomposition;
 mod launch;
+mod memory;
 mod output;
 mod progress;
 mod report;
@@ -25,14 +26,22 @@ const MISTAKE: u8 = 2;
 const FAILURE: u8 = 1;
 
 fn main() {
-    let launched = launch::Role::of_this_process();
-    console::start(launched.as_ref().is_some_and(launch::Role::is_worker));
-    let watching = shutdown::watch().map_err(|error| Error::Lost(format!("cannot watch for signals: {error}")));
-    match watching.and_then(|()| launched.map_or_else(|| commands::run(Arguments::parse().command), launch::Role::play))
-    {
+    let result = match launch::Role::of_this_process() {
+        Some(role) => start(role.quiet, role.is_worker()).and_then(|()| role.play()),
+        None => {
+            let Arguments { command, quiet } = Arguments::parse();
+            start(quiet, false).and_then(|()| commands::run(command))
+        }
+    };
+    match result {
         Ok(()) => exit(0),
         Err(error) => fail(&error),
     }
+}
+
+fn start(quiet: bool, is_spoken_for: bool) -> Result<(), Error> {
+    console::start(quiet, is_spoken_for);
+    shutdown::watch().map_err(|error| Error::Lost(format!("cannot watch for signals: {error}")))
 }
 
 fn fail(error: &Error) -> ! {
@@ -42,7 +51,7 @@ fn fail(error: &Error) -> ! {
 
 fn exit_code(error: &Error) -> u8 {
     match error {
-        Error::Input(_) | Error::NotFinite { .. } => MISTAKE,
+        Error::Input(_) | Error::NotFinite { .. } | Error::Diverged { .. } => MISTAKE,
         Error::Storage { .. } | Error::Lost(_) => FAILURE,
         Error::Interrupted => shutdown::exit_code(),
     }

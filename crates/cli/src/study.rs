@@ -4,7 +4,11 @@ use itertools::Itertools;
 use polyome_cohort::{Axes, Clinical, Column, Groups, Layout, SamplesIn, Split, Task, examples, seed::Seed};
 use polyome_mae::{Error, Identity, Result, Shards, Views};
 
-use crate::settings::Settings;
+use crate::{account::absurd_covariate, settings::Settings};
+
+/// Keys of a run's identity.
+pub const CLINICAL_DATA: &str = "the clinical data";
+pub const FOLDS: &str = "the folds";
 
 pub struct Cohort<'a> {
     pub views: Views<'a>,
@@ -56,6 +60,7 @@ pub fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Re
             );
         }
     }
+    covariates.iter().filter_map(|column| absurd_covariate(column, views)).for_each(|text| tracing::warn!("{text}"));
     Ok(Task { targets: known.targets.iter().map(target).try_collect()?, covariates })
 }
 
@@ -77,6 +82,14 @@ pub fn align<'a>(
     let notes = notes.collect();
     let mut views = Views::align(shards, settings.views.keys().cloned().zip(features).collect(), layout)?;
     views.needs_all = settings.data.complete_samples;
+    if views.measured_samples().is_empty() {
+        let has_any = views.summaries.iter().any(|view| view.sample_count() > 0);
+        return Err(Error::Input(if has_any {
+            "no sample has every view. Check the ids, or unset data.complete_samples".into()
+        } else {
+            "no sample has a value for any feature that is used".into()
+        }));
+    }
     Ok((views, notes))
 }
 
@@ -103,7 +116,10 @@ impl<'a> Cohort<'a> {
             Some((clinical, column)) => Split::read(clinical, column, &views.samples)?,
             None => vec![Split::Train; views.samples.len()],
         };
-        let groups = Groups::read(clinical.zip(settings.group.as_deref()), &views.samples)?;
+        let predicted = settings.task_columns().predicted().map(String::from).collect_vec();
+        let found = || clinical.filter(|_| !settings.ignores_patient_column)?.patient_column(&predicted);
+        let patients = settings.group.as_deref().or_else(found);
+        let groups = Groups::read(clinical.zip(patients), &views.samples)?;
         let sides = views.measured_samples().into_iter().map(|sample| (sample, splits[sample as usize]));
         groups.check_together(
             sides.filter(|(_, split)| *split != Split::Unassigned),
@@ -139,7 +155,7 @@ impl<'a> Cohort<'a> {
         let clinical = Seed(0).named(&format!("{:?}", (&self.task, &self.splits, &self.groups.first)));
         let views =
             self.views.summaries.iter().map(|view| (format!("the data of view {}", view.name), view.aligned.digest));
-        let digests = views.chain([("the clinical data".into(), clinical.0)]);
+        let digests = views.chain([(CLINICAL_DATA.into(), clinical.0)]);
         digests.map(|(name, digest)| (name, format!("fingerprint {digest:016x}"))).collect()
     }
 }

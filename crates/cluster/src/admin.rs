@@ -13,6 +13,8 @@ use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gau
 use metrics_exporter_prometheus::PrometheusBuilder;
 use polyome_mae::{Error, Result};
 
+use crate::door::Door;
+
 const BUCKET_SECONDS: [f64; 11] = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0];
 const UPKEEP: Duration = Duration::from_secs(5);
 
@@ -27,11 +29,10 @@ pub fn set_ready(ready: bool) {
 pub fn serve_admin(address: &str, device: &str, runs_the_loop: bool) -> Result<SocketAddr> {
     let serve = || -> std::result::Result<_, Box<dyn std::error::Error>> {
         let listener = TcpListener::bind(address)?;
-        listener.set_nonblocking(true)?;
         let (bound, handle) =
             (listener.local_addr()?, PrometheusBuilder::new().set_buckets(&BUCKET_SECONDS)?.install_recorder()?);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+        let listener = runtime.block_on(async { Door::new(listener, false) })?;
         let upkeep = handle.clone();
         runtime.spawn(async move {
             loop {

@@ -69,6 +69,11 @@ impl Credentials {
         Ok(())
     }
 
+    /// The public part, which tells one set from another.
+    pub fn certificate(&self) -> &str {
+        &self.certificate
+    }
+
     pub(crate) fn server(&self) -> ServerTlsConfig {
         ServerTlsConfig::new().identity(self.identity()).client_ca_root(Certificate::from_pem(&self.authority))
     }

@@ -35,6 +35,7 @@
 mod admin;
 mod coordinator;
 mod credentials;
+mod door;
 mod handshake;
 mod link;
 mod messages;

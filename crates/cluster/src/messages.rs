@@ -1,6 +1,6 @@
 //! The training loop's requests and replies as packets.
 
-use polyome_cohort::{Axes, SamplesIn, Transform, seed::Seed};
+use polyome_cohort::{Axes, Choices, SamplesIn, Scale, Transform, Zeros, seed::Seed};
 use polyome_mae::{Align, Aligned, Begun, Embed, Error, Reply, Request, Result, Tensors, ViewPlan};
 use polyome_torch::Precision;
 
@@ -21,11 +21,11 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
             let (samples_in_columns, features) = (samples_in == SamplesIn::Columns, features.unwrap_or_default());
             Body::Align(proto::Align { samples, samples_in_columns, respelt, features })
         }
-        Request::Begin { fit, plan, training, contrasts, state } => {
+        Request::Begin { fit, plan, training, fitting, contrasts, state } => {
             (stamp.fit, stamp.step) = (fit, 0);
             tensors.0.extend(contrasts.map(|contrasts| (CONTRASTS.into(), contrasts)));
             tensors.nest(STATE, state.unwrap_or_default());
-            Body::Begin(pack_plan(plan, training))
+            Body::Begin(pack_plan(plan, training, fitting))
         }
         Request::Embed(embed) => Body::Embed(pack_embed(embed, stamp)),
         Request::Step { gradient, learning_rate, next } => {
@@ -58,11 +58,12 @@ pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result
                 features: Some(features).filter(|names| !names.is_empty()),
             })
         }
-        Body::Begin(begin) => {
+        Body::Begin(mut begin) => {
+            let fitting = std::mem::take(&mut begin.fitting);
             let (contrasts, state) =
                 (tensors.0.remove(CONTRASTS), Some(tensors.part(STATE)).filter(|state| !state.0.is_empty()));
             let (plan, training) = unpack_plan(begin);
-            Request::Begin { fit: stamp.fit, plan, training, contrasts, state }
+            Request::Begin { fit: stamp.fit, plan, training, fitting, contrasts, state }
         }
         Body::Embed(embed) => Request::Embed(unpack_embed(embed)),
         Body::Update(proto::Step { learning_rate, next }) => {
@@ -89,7 +90,7 @@ fn side(samples_in_columns: bool) -> SamplesIn {
     if samples_in_columns { SamplesIn::Columns } else { SamplesIn::Rows }
 }
 
-fn pack_plan(plan: ViewPlan, training: Vec<u32>) -> proto::Begin {
+fn pack_plan(plan: ViewPlan, training: Vec<u32>, fitting: Vec<u32>) -> proto::Begin {
     let ViewPlan {
         seed: Seed(seed),
         precision,
@@ -108,6 +109,7 @@ fn pack_plan(plan: ViewPlan, training: Vec<u32>) -> proto::Begin {
     };
     proto::Begin {
         training,
+        fitting,
         seed,
         precision: precision.into(),
         widths,
@@ -161,10 +163,12 @@ macro_rules! convert_aligned {
         $to {
             features: from.features,
             found_features: from.found_features,
+            excluded_features: from.excluded_features,
             repeated_features: from.repeated_features,
             samples: from.samples,
             observed_cells: from.observed_cells,
             levels: from.levels,
+            checksums: from.checksums,
             network_edges: from.network_edges,
             linked_features: from.linked_features,
             digest: from.digest,
@@ -181,9 +185,12 @@ pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
                 (path.display().to_string(), samples_in.map(|side| side == SamplesIn::Columns));
             Packet::bare(stamp, Body::Axes(proto::Axes { path, corner, rows, columns, samples_in_columns, notes }))
         }
-        Reply::Begun(Begun { observed_cells, transform, features, is_streamed }) => {
-            let (transform, features) = (transform as u32, features.to_vec());
-            Packet::bare(stamp, Body::Begun(proto::Begun { observed_cells, transform, features, is_streamed }))
+        Reply::Begun(Begun { observed_cells, choices, is_as_in_format_1, is_streamed }) => {
+            let [transform, zeros, scale] = [choices.transform as u32, choices.zeros as u32, choices.scale as u32];
+            let features = choices.status_counts.to_vec();
+            let begun =
+                proto::Begun { observed_cells, transform, features, is_streamed, zeros, scale, is_as_in_format_1 };
+            Packet::bare(stamp, Body::Begun(begun))
         }
         Reply::Aligned(aligned) => Packet::bare(stamp, Body::Aligned(convert_aligned!(aligned, proto::Aligned))),
         Reply::Tensor(tensor) => Packet::new(stamp, Body::Tensor(Empty {}), only(tensor)),
@@ -202,14 +209,23 @@ pub fn unpack_reply(Packet { body, tensors, .. }: Packet) -> Result<Reply> {
             samples_in: samples_in_columns.map(side),
             notes,
         }),
-        Body::Begun(proto::Begun { observed_cells, transform, features, is_streamed }) => {
-            let known = Transform::ALL.get(transform as usize).zip(features.try_into().ok());
-            let (&transform, features) = known.ok_or_else(|| Error::unexpected("an unknown preprocessing"))?;
-            Reply::Begun(Begun { observed_cells, transform, features, is_streamed })
+        Body::Begun(begun) => {
+            let choices = unpack_choices(&begun).ok_or_else(|| Error::unexpected("an unknown preprocessing"))?;
+            let proto::Begun { observed_cells, is_as_in_format_1, is_streamed, .. } = begun;
+            Reply::Begun(Begun { observed_cells, choices, is_as_in_format_1, is_streamed })
         }
         Body::Aligned(aligned) => Reply::Aligned(convert_aligned!(aligned, Aligned)),
         Body::Tensor(_) => Reply::Tensor(take_only(tensors)?),
         Body::Named(_) => Reply::Tensors(tensors),
         _ => return Err(Error::unexpected("a message that is not a reply")),
+    })
+}
+
+fn unpack_choices(begun: &proto::Begun) -> Option<Choices> {
+    Some(Choices {
+        transform: *Transform::ALL.get(begun.transform as usize)?,
+        zeros: *Zeros::ALL.get(begun.zeros as usize)?,
+        scale: *Scale::ALL.get(begun.scale as usize)?,
+        status_counts: begun.features[..].try_into().ok()?,
     })
 }

@@ -1,7 +1,8 @@
 //! Opens and accepts links: gRPC over mutual TLS, with pings that find a silent peer.
 
-use std::{net::TcpListener, pin::Pin};
+use std::{convert::Infallible, net::TcpListener, pin::Pin, sync::Arc};
 
+use futures_util::stream::unfold;
 use polyome_mae::{Error, Result};
 use tokio::{
     runtime::{Builder, Runtime},
@@ -11,11 +12,12 @@ use tokio::{
 use tokio_stream::{Stream, StreamExt, wrappers::UnboundedReceiverStream};
 use tonic::{
     Request, Response, Streaming,
-    transport::{Endpoint, Server, server::TcpIncoming},
+    transport::{Endpoint, Server},
 };
 
 use crate::{
     ClusterSettings, Credentials,
+    door::{Door, Strangers},
     link::{Link, root_cause},
     packet::{CHUNK_BYTES, MESSAGE_BYTES, Packet, Stamp},
     proto::{Frame, Hello, link_client::LinkClient, link_server, message::Body},
@@ -46,12 +48,10 @@ impl Transport {
 
     pub fn listen(&self, listener: TcpListener) -> Result<mpsc::UnboundedReceiver<Arrival>> {
         let _entered = self.runtime.enter();
-        listener.set_nonblocking(true).map_err(lost)?;
-        // `serve_with_incoming` ignores the server's own tcp_nodelay, which costs 40 ms a round trip.
-        let incoming =
-            TcpIncoming::from(tokio::net::TcpListener::from_std(listener).map_err(lost)?).with_nodelay(Some(true));
-        let (arrivals, receiver) = mpsc::unbounded_channel();
-        let service = link_server::LinkServer::new(Doorway { arrivals, settings: self.settings });
+        let (door, (arrivals, receiver)) = (Door::new(listener, true).map_err(lost)?, mpsc::unbounded_channel());
+        let reception = Reception { arrivals, strangers: door.strangers.clone(), settings: self.settings };
+        let service = link_server::LinkServer::new(reception);
+        let incoming = unfold(door, async |door| Some((Ok::<_, Infallible>(door.next().await), door)));
         let (interval, wait) = self.settings.ping();
         let server = Server::builder()
             .tls_config(self.credentials.server().timeout(self.settings.timeout()))
@@ -98,18 +98,20 @@ fn lost(error: impl std::error::Error + 'static) -> Error {
     Error::Lost(root_cause(&error))
 }
 
-struct Doorway {
+struct Reception {
     arrivals: mpsc::UnboundedSender<Arrival>,
+    strangers: Arc<Strangers>,
     settings: ClusterSettings,
 }
 
 #[tonic::async_trait]
-impl link_server::Link for Doorway {
+impl link_server::Link for Reception {
     type OpenStream = Pin<Box<dyn Stream<Item = tonic::Result<Frame>> + Send>>;
 
     async fn open(&self, request: Request<Streaming<Frame>>) -> tonic::Result<Response<Self::OpenStream>> {
         let (outgoing, frames) = mpsc::unbounded_channel();
         let addresses = request.remote_addr().zip(request.local_addr());
+        addresses.inspect(|&(theirs, _)| self.strangers.admit(theirs));
         let mut link = Link::new("a new peer".into(), outgoing, request.into_inner());
         link.addresses = addresses.map(|(theirs, ours)| (theirs.ip().to_canonical(), ours.ip().to_canonical()));
         let (arrivals, wait) = (self.arrivals.clone(), self.settings.timeout());

@@ -10,14 +10,14 @@ use metrics::histogram;
 use polyome_cohort::ViewSource;
 use polyome_mae::{Error, Identity, Place, Reply, Request, Result, Shard, Streaming};
 use tch::Device;
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::timeout};
 
 use crate::{
     ClusterSettings, Credentials, handshake,
     link::Link,
     messages::{pack_reply, unpack_request},
-    packet::Packet,
-    proto::{Hello, message::Body},
+    packet::{Packet, Stamp},
+    proto::{Empty, Hello, message::Body},
     replicas::Group,
     set_ready, shutdown,
     transport::{Arrival, Transport},
@@ -74,7 +74,10 @@ impl Worker {
             shutdown::hold(false);
             match ended {
                 Err(Error::Lost(reason)) => tracing::info!("{reason}; joining again"),
-                ended => return ended,
+                ended => {
+                    acknowledge(&transport, link);
+                    return ended;
+                }
             }
         }
     }
@@ -93,6 +96,13 @@ impl Worker {
             };
         Ok(SocketAddr::new(ip, 0))
     }
+}
+
+/// Says that the end of the run has been heard, and stays until that has arrived.
+fn acknowledge(transport: &Transport, mut link: Link) {
+    link.send(Packet::bare(&Stamp::default(), Body::Finished(Empty {})));
+    let closed = async { while !matches!(link.receive().await, Err(Error::Lost(_))) {} };
+    let _ = transport.runtime.block_on(async { timeout(transport.settings.timeout(), closed).await });
 }
 
 /// Tries again while the coordinator may yet come.

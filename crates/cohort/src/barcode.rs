@@ -35,6 +35,10 @@ impl Barcode {
     }
 }
 
+pub fn is_barcode(id: &str) -> bool {
+    Barcode::parse(id).is_some()
+}
+
 /// What is the same in all ids of one patient.
 pub fn patient_of(id: &str) -> String {
     Barcode::parse(id).map_or_else(|| id.into(), |barcode| barcode.patient)

@@ -1,19 +1,28 @@
 //! What is wrong with a user's input, and where.
 
-use std::{fmt::Display, io, path::Path};
+use std::{
+    fmt::Display,
+    io,
+    path::{Path, PathBuf},
+};
 
 use itertools::Itertools;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// A message that names the file, the place and the cure.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub String);
+pub enum Error {
+    /// A message that names the file, the place and the cure.
+    #[error("{0}")]
+    Input(String),
+    /// A store could not be written, which is no fault of the input.
+    #[error("{}: {problem}", path.display())]
+    Storage { path: PathBuf, problem: io::Error },
+}
 
 impl Error {
     pub fn in_file(path: &Path, problem: impl Display) -> Self {
-        Self(format!("{}: {problem}", path.display()))
+        Self::Input(format!("{}: {problem}", path.display()))
     }
 
     pub fn unreadable(path: &Path, error: io::Error) -> Self {
@@ -28,8 +37,13 @@ impl Error {
         Self::in_file(path, format!("it is cut short or damaged ({sign}). Download or export it again"))
     }
 
+    /// Names the file, in a message that was made without knowing it.
+    pub(crate) fn reading(self, path: &Path) -> Self {
+        if let Self::Input(problem) = self { Self::in_file(path, problem) } else { self }
+    }
+
     pub fn at_line(path: &Path, line: u64, problem: impl Display) -> Self {
-        Self(format!("{}, line {line}: {problem}", path.display()))
+        Self::Input(format!("{}, line {line}: {problem}", path.display()))
     }
 }
 

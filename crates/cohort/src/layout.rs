@@ -69,24 +69,12 @@ impl Axes {
         }
     }
 
-    /// For each orientation, how alike `known` and the names that `pick` takes are, from 0 to 1.
-    fn likeness(&self, known: &HashSet<String>, pick: impl Fn(SamplesIn) -> Vec<String>) -> [f64; 2] {
-        [SamplesIn::Rows, SamplesIn::Columns].map(|samples_in| {
-            let names = pick(samples_in);
-            let shared = names.iter().unique().filter(|name| known.contains(*name)).count();
-            shared as f64 / (names.len() + known.len() - shared).max(1) as f64
-        })
-    }
-
-    /// The orientation that gives these feature names, if one clearly does.
-    pub fn orient_by_features(&self, features: &[String]) -> Option<SamplesIn> {
-        let known = features.iter().cloned().collect();
-        clearly_better(self.likeness(&known, |samples_in| self.oriented(samples_in).1.to_vec()))
-    }
-
+    /// For each orientation, how alike its samples' patients and `known` are, from 0 to 1.
     fn sample_likeness(&self, known: &HashSet<String>) -> [f64; 2] {
-        self.likeness(known, |samples_in| {
-            self.oriented(samples_in).0.iter().map(|id| patient_of(id)).unique().collect()
+        [SamplesIn::Rows, SamplesIn::Columns].map(|samples_in| {
+            let patients: HashSet<_> = self.oriented(samples_in).0.iter().map(|id| patient_of(id)).collect();
+            let shared = patients.intersection(known).count();
+            shared as f64 / (patients.len() + known.len() - shared).max(1) as f64
         })
     }
 
@@ -118,7 +106,7 @@ impl Axes {
     }
 }
 
-fn clearly_better([rows, columns]: [f64; 2]) -> Option<SamplesIn> {
+pub(crate) fn clearly_better([rows, columns]: [f64; 2]) -> Option<SamplesIn> {
     let rows_win = (rows > 1.5 * columns).then_some(SamplesIn::Rows);
     rows_win.or((columns > 1.5 * rows).then_some(SamplesIn::Columns))
 }

@@ -7,10 +7,11 @@
 //! # let folder = tempfile::tempdir()?;
 //! let path = folder.path().join("expression.csv");
 //! std::fs::write(&path, "gene,p2,p1\nTP53,0.5,NA\nEGFR,1.5,2.5\n")?;
-//! let matrix = Matrix::read(&ViewSource::of(path), Values::in_memory())?;
+//! let source = ViewSource::of(path);
+//! let matrix = Matrix::read(&source, Values::in_memory())?;
 //! let layout = Layout::settle(&[matrix.axes.clone()], None)?;
 //! let places = [Some(1), Some(0)];
-//! let view = View::new(matrix.tidy(layout.samples_in[0])?, &places, None)?;
+//! let view = View::new(matrix.tidy(layout.samples_in[0])?, &places, None, &source)?;
 //! assert_eq!(layout.samples, ["p1", "p2"]);
 //! assert_eq!(view.features, ["EGFR", "TP53"]);
 //! assert_eq!(*view.row(1), [1.5, 0.5]);
@@ -26,6 +27,7 @@ mod formats;
 mod group;
 mod layout;
 pub mod limits;
+mod matching;
 mod matrix;
 mod network;
 mod preprocess;
@@ -39,17 +41,22 @@ mod text;
 mod values;
 mod view;
 
+pub use barcode::{is_barcode, patient_of};
 pub use clinical::Clinical;
 pub use column::{Column, Form, Reading, Value, read_labels};
 pub use error::{Error, Result, examples, nearest};
 pub use event::Survival;
 pub use formats::{is_reading_guarded, modalities};
-pub use group::Groups;
+pub use group::{Groups, Suspect};
 pub use layout::{Axes, Layout, SamplesIn};
+pub use matching::FeatureMatcher;
 pub use matrix::Matrix;
 pub use network::{Laplacian, Network, read_links};
-pub use preprocess::{FeatureStatus, Preprocessing};
-pub use source::{Transform, ViewSource};
+pub use preprocess::{
+    CLIP, Choices, Comparison, Depth, FeatureStatistics, FeatureStatus, Mismatch, Preprocessing, QUANTILES, Ranks,
+    Transformer, ValueKind,
+};
+pub use source::{Scale, Transform, ViewSource, Zeros};
 pub use split::Split;
 pub use survey::survey;
 pub use task::{Task, TaskColumns};

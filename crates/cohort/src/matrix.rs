@@ -1,6 +1,6 @@
 //! A table of numbers as its file has it, and its rearrangement in place.
 
-use std::{collections::HashMap, io};
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -48,7 +48,7 @@ impl Matrix {
         }
         if samples_in == SamplesIn::Columns {
             let (rows, columns) = (self.axes.rows.len(), self.axes.columns.len());
-            transpose(&mut self.values, rows, columns).map_err(|error| Error::in_file(&self.axes.path, error))?;
+            transpose(&mut self.values, rows, columns).map_err(|error| error.reading(&self.axes.path))?;
             std::mem::swap(&mut self.axes.rows, &mut self.axes.columns);
         }
         let (names, order): (Vec<_>, Vec<usize>) =
@@ -87,7 +87,7 @@ pub(crate) fn base_name(feature: &str) -> &str {
 
 /// Transposes each band of rows by itself, which leaves runs of cells that belong together, and then moves each
 /// run to its place along the permutation's cycles. No second copy of the matrix is needed.
-fn transpose(values: &mut Values, rows: usize, columns: usize) -> io::Result<()> {
+fn transpose(values: &mut Values, rows: usize, columns: usize) -> Result<()> {
     let run = (rows / 16).min(RUN_CELLS).min(BUFFER_CELLS / columns).max(1);
     let bands = rows.div_ceil(run);
     values.resize(bands * run * columns)?;

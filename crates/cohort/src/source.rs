@@ -19,12 +19,14 @@ pub struct ViewSource {
     pub network: Option<PathBuf>,
     /// The least weight of an edge that is kept.
     pub min_score: Option<f64>,
-    /// A table from the network's ids to names.
+    /// A table from other ids, the network's or a new cohort's, to the features' names.
     pub aliases: Option<PathBuf>,
     /// A table from this view's features to the genes that the network links.
     pub genes: Option<PathBuf>,
 
     pub transform: Option<Transform>,
+    pub scale: Option<Scale>,
+    pub zeros: Option<Zeros>,
     /// The greatest share of training samples that a feature may be missing from.
     pub max_missing: Option<f64>,
     /// Keep only this many features.
@@ -45,6 +47,51 @@ pub enum Transform {
     Log,
     /// The same, after dividing by the sample's depth.
     Counts,
+    /// Each feature's ranks among the training samples, as normal scores.
+    Rank,
+}
+
+/// What a centred feature is divided by.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scale {
+    /// Its own standard deviation.
+    Feature,
+    /// One number for the whole view.
+    View,
+}
+
+/// What a cell of exactly zero means.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Zeros {
+    Measured,
+    Missing,
+}
+
+impl Transform {
+    /// In the order of their codes in stored models.
+    pub const ALL: [Self; 4] = [Self::None, Self::Log, Self::Counts, Self::Rank];
+
+    pub fn name(self) -> &'static str {
+        ["none", "log", "counts", "rank"][self as usize]
+    }
+}
+
+impl Scale {
+    pub const ALL: [Self; 2] = [Self::Feature, Self::View];
+
+    pub fn name(self) -> &'static str {
+        ["feature", "view"][self as usize]
+    }
+}
+
+impl Zeros {
+    pub const ALL: [Self; 2] = [Self::Measured, Self::Missing];
+
+    pub fn name(self) -> &'static str {
+        ["measured", "missing"][self as usize]
+    }
 }
 
 impl ViewSource {

@@ -9,6 +9,8 @@ pub enum Split {
     Test,
     /// The split column does not place it. It might be a test patient, so it is only predicted.
     Unassigned,
+    /// Another sample of a patient that a model was trained or tuned on. It is predicted, but never scored.
+    Related,
 }
 
 impl Split {
@@ -18,6 +20,7 @@ impl Split {
             Self::Validation => "validation",
             Self::Test => "test",
             Self::Unassigned => "unassigned",
+            Self::Related => "related",
         }
     }
 

@@ -55,7 +55,7 @@ impl TaskColumns<'_> {
                 &column,
                 format!("has {} levels, and a covariate can have {MOST_LEVELS}", column.form.outputs()),
             )),
-            column => Ok(column),
+            column => Ok(column.robustly_fitted_on(training)),
         };
         let survivals =
             self.survivals.iter().map(|(time, event)| Column::read_survival(clinical, time, event, samples));
@@ -73,8 +73,10 @@ impl TaskColumns<'_> {
 impl Task {
     /// With the statistics of these samples.
     pub fn fitted_on(&self, training: &[u32]) -> Self {
-        let refit = |columns: &[Column]| columns.iter().map(|column| column.clone().fitted_on(training)).collect();
-        Self { targets: refit(&self.targets), covariates: refit(&self.covariates) }
+        Self {
+            targets: self.targets.iter().map(|column| column.clone().fitted_on(training)).collect(),
+            covariates: self.covariates.iter().map(|column| column.clone().robustly_fitted_on(training)).collect(),
+        }
     }
 
     /// A model gives a score for each class of each class target, and one for any other target.
@@ -99,16 +101,14 @@ impl Task {
     }
 
     /// For each sample a one, then the covariates: numbers as z-scores, and classes as centred indicators.
-    /// A missing value, or a level that training did not have, counts as average.
+    /// A missing or absurd value, or a level that training did not have, counts as average.
     pub fn design(&self, samples: &[u32]) -> Vec<f64> {
         let mut cells = Vec::with_capacity(samples.len() * self.design_width());
         for &sample in samples {
             cells.push(1.0);
-            for Column { form, values, .. } in &self.covariates {
+            for column @ Column { form, values, .. } in &self.covariates {
                 match (form, values[sample as usize]) {
-                    (Form::Number { centre, spread }, Some(Value::Number(number))) => {
-                        cells.push(((number - centre) / spread).clamp(-CLIP, CLIP));
-                    }
+                    (Form::Number { .. }, _) => cells.push(column.z_score(sample).unwrap_or(0.0).clamp(-CLIP, CLIP)),
                     (Form::Class { shares, .. }, Some(Value::Class(own)))
                         if shares.get(own).is_some_and(|&share| share > 0.0) =>
                     {

@@ -5,14 +5,17 @@ use std::{
     fs::File,
     io,
     ops::{Deref, DerefMut},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use memmap2::{Mmap, MmapMut};
 use rayon::iter::ParallelExtend;
 use rustix::fs::{FallocateFlags, fallocate};
 
-use crate::limits::{available_memory, size_in_words};
+use crate::{
+    Error, Result,
+    limits::{available_memory, size_in_words},
+};
 
 /// In a file, the room before the cells.
 pub(crate) const HEADER_BYTES: usize = 4096;
@@ -24,6 +27,7 @@ pub enum Values {
     Memory(Vec<f32>),
     /// A store that is being written. The kernel keeps in memory only as much of it as fits.
     Writing {
+        path: PathBuf,
         file: File,
         map: MmapMut,
         cells: usize,
@@ -44,7 +48,7 @@ impl Values {
         let file = File::options().read(true).write(true).create_new(true).open(path)?;
         file.set_len(HEADER_BYTES as u64)?;
         // SAFETY: the file is new, and only this value uses it.
-        Ok(Self::Writing { map: unsafe { MmapMut::map_mut(&file)? }, file, cells: 0 })
+        Ok(Self::Writing { path: path.into(), map: unsafe { MmapMut::map_mut(&file)? }, file, cells: 0 })
     }
 
     pub(crate) fn map(file: &File) -> io::Result<Mmap> {
@@ -53,7 +57,7 @@ impl Values {
     }
 
     /// New cells are zero unless they were cut off before.
-    pub(crate) fn resize(&mut self, wanted: usize) -> io::Result<()> {
+    pub(crate) fn resize(&mut self, wanted: usize) -> Result<()> {
         match self {
             Self::Memory(values) => {
                 let more = wanted.saturating_sub(values.len());
@@ -64,7 +68,7 @@ impl Values {
                 let room = if wanted > values.capacity() { more.max(values.len().min(GROWTH)) } else { 0 };
                 if !fits || values.try_reserve_exact(room).is_err() {
                     let size = size_in_words((wanted * CELL) as u64);
-                    return Err(io::Error::other(format!(
+                    return Err(Error::Input(format!(
                         "it needs {size} or more, which is not free. Use `polyome pack`"
                     )));
                 }
@@ -72,16 +76,10 @@ impl Values {
                 // In parallel, because taking new pages from the kernel is the slow part.
                 values.par_extend(rayon::iter::repeat_n(0.0, more));
             }
-            Self::Writing { file, map, cells } => {
+            Self::Writing { path, file, map, cells } => {
                 if HEADER_BYTES + wanted * CELL > map.len() {
                     let bytes = (HEADER_BYTES + wanted.max((2 * *cells).min(*cells + GROWTH)) * CELL) as u64;
-                    // Reserving the blocks makes a full disk an error here, not a crash at some later write.
-                    match fallocate(&*file, FallocateFlags::empty(), 0, bytes) {
-                        Err(rustix::io::Errno::OPNOTSUPP) => file.set_len(bytes)?,
-                        reserved => reserved?,
-                    }
-                    // SAFETY: as in `in_new_file`.
-                    *map = unsafe { MmapMut::map_mut(&*file)? };
+                    *map = extended(file, bytes).map_err(|problem| Error::Storage { path: path.clone(), problem })?;
                 }
                 *cells = wanted;
             }
@@ -89,6 +87,16 @@ impl Values {
         }
         Ok(())
     }
+}
+
+/// Reserving the blocks makes a full disk an error here, not a crash at some later write.
+fn extended(file: &File, bytes: u64) -> io::Result<MmapMut> {
+    match fallocate(file, FallocateFlags::empty(), 0, bytes) {
+        Err(rustix::io::Errno::OPNOTSUPP) => file.set_len(bytes)?,
+        reserved => reserved?,
+    }
+    // SAFETY: as in `Values::in_new_file`.
+    unsafe { MmapMut::map_mut(file) }
 }
 
 impl Deref for Values {

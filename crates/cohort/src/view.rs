@@ -1,12 +1,12 @@
 //! Some of a view's samples, in the cohort's order.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::borrow::Cow;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::{
-    Error, Matrix, Result, Values,
+    Error, FeatureMatcher, Matrix, Result, Values, ViewSource,
     matrix::{base_name, checksum},
     seed::Seed,
 };
@@ -16,10 +16,16 @@ pub struct View {
     pub features: Vec<String>,
     /// Each row's place in the cohort, ascending. A sample with no observed cell has no row.
     pub samples: Vec<u32>,
-    /// For each row.
+    /// For each row. Excluded features count neither here nor in the next two.
     pub observed_cells: Vec<u32>,
     /// The mean of those cells.
     pub levels: Vec<f32>,
+    /// Of those cells.
+    pub checksums: Vec<u64>,
+    /// How many of the file's features are excluded.
+    pub excluded_features: usize,
+    /// The features that were matched to the file's by their order, because names are repeated.
+    pub ambiguous: Vec<usize>,
     /// Of the whole file's names and values, whatever its format.
     pub digest: Seed,
     matrix: Matrix,
@@ -32,7 +38,12 @@ pub struct View {
 impl View {
     /// Takes the rows of a [tidy](Matrix::tidy) matrix that have a place. If `features` are given, the view has
     /// exactly those, and the ones that the file lacks are missing. No other row of a packed store is touched.
-    pub fn new(mut matrix: Matrix, places: &[Option<u32>], features: Option<&[String]>) -> Result<Self> {
+    pub fn new(
+        mut matrix: Matrix,
+        places: &[Option<u32>],
+        features: Option<&[String]>,
+        source: &ViewSource,
+    ) -> Result<Self> {
         let named_rows =
             matrix.axes.rows.iter().zip(matrix.checksums()).map(|(id, checksum)| Seed(checksum).named(id).0);
         let digest =
@@ -47,17 +58,33 @@ impl View {
         release_other_rows(&mut matrix, &mut held);
         held.sort_unstable();
 
-        let columns = features.filter(|features| *features != matrix.axes.columns).map(|features| {
-            let index: HashMap<_, _> = matrix.axes.columns.iter().zip(0..).collect();
-            features.iter().map(|name| index.get(name).copied()).collect()
-        });
-        let (features, rows) =
-            (features.unwrap_or(&matrix.axes.columns).to_vec(), held.iter().map(|(_, row)| *row).collect());
-        let mut view =
-            Self { features, samples: vec![], observed_cells: vec![], levels: vec![], digest, matrix, rows, columns };
-        let observed: Vec<_> = (0..held.len()).into_par_iter().map(|row| count_and_mean(&view.row(row))).collect();
-        let kept = held.into_iter().zip(observed).filter(|(_, (cells, _))| *cells > 0);
-        ((view.samples, view.rows), (view.observed_cells, view.levels)) = kept.collect();
+        let matcher = features.map(|features| FeatureMatcher::new(features, source)).transpose()?;
+        let matches = matcher.map(|matcher| matcher.find(&matrix.axes.columns));
+        let (columns, ambiguous) = matches.map(|matches| (matches.columns, matches.ambiguous)).unzip();
+        let mut view = Self {
+            features: features.unwrap_or(&matrix.axes.columns).to_vec(),
+            samples: vec![],
+            observed_cells: vec![],
+            levels: vec![],
+            checksums: vec![],
+            excluded_features: 0,
+            ambiguous: ambiguous.unwrap_or_default(),
+            digest,
+            rows: held.iter().map(|(_, row)| *row).collect(),
+            columns: columns.filter(|_| features.is_some_and(|features| *features != matrix.axes.columns)),
+            matrix,
+        };
+        let excluded = source.excluded(&view.features).into_iter().positions(|is_excluded| is_excluded).collect_vec();
+        let is_found = |&&feature: &&usize| view.columns.as_ref().is_none_or(|columns| columns[feature].is_some());
+        view.excluded_features = excluded.iter().filter(is_found).count();
+        let summarise = |index: usize| {
+            let mut row = view.row(index);
+            excluded.iter().for_each(|&feature| row.to_mut()[feature] = f32::NAN);
+            (count_and_mean(&row), checksum(&row))
+        };
+        let summaries: Vec<_> = (0..held.len()).into_par_iter().map(summarise).collect();
+        let kept = held.into_iter().zip(summaries).filter(|(_, ((cells, _), _))| *cells > 0);
+        ((view.samples, view.rows), ((view.observed_cells, view.levels), view.checksums)) = kept.collect();
         Ok(view)
     }
 

@@ -42,7 +42,9 @@ fn read_in_every_way(path: &Path) {
     for side in [SamplesIn::Rows, SamplesIn::Columns] {
         if let Ok(matrix) = Matrix::read(&ViewSource::of(path), Values::in_memory()) {
             let _ = polyome_cohort::Layout::settle(std::slice::from_ref(&matrix.axes), None);
-            let _ = matrix.tidy(side).and_then(|matrix| View::new(matrix, &[Some(1), Some(0)], None));
+            let _ = matrix
+                .tidy(side)
+                .and_then(|matrix| View::new(matrix, &[Some(1), Some(0)], None, &ViewSource::default()));
         }
     }
     let _ =
@@ -89,7 +91,7 @@ proptest! {
         // The rest of the first page is padding.
         let places: Vec<_> = (0..32).chain(4096..bytes.len()).collect();
         bytes[*place.get(&places)] ^= change;
-        let read = support::matrix(bytes).and_then(|matrix| View::new(matrix, &[Some(0), Some(1)], None));
+        let read = support::matrix(bytes).and_then(|matrix| View::new(matrix, &[Some(0), Some(1)], None, &ViewSource::default()));
         prop_assert!(read.is_err());
     }
 }

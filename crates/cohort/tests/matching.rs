@@ -27,14 +27,14 @@ fn edges(features: &[&str], files: &[(&str, &str)], min_score: Option<f64>) -> S
     let text = |network: Network| {
         network.named_edges(&features).map(|([a, b], weight)| format!("{a}-{b} {weight};")).collect()
     };
-    Network::read(&source, &features).map_or_else(|error| error.0, |network| text(network.unwrap()))
+    Network::read(&source, &features).map_or_else(|error| error.to_string(), |network| text(network.unwrap()))
 }
 
 #[test]
 fn without_a_clinical_table_the_views_orient_one_another() {
     let (by_row, by_column) = (",f,g\na,1,2\nb,3,4\n", ",b,a\nh,1,2\ni,3,4\n");
     assert_eq!(layout(&[by_row, by_column]).unwrap().samples_in, [SamplesIn::Rows, SamplesIn::Columns]);
-    assert!(layout(&[by_row]).unwrap_err().0.contains("views.NAME.samples"));
+    assert!(layout(&[by_row]).unwrap_err().to_string().contains("views.NAME.samples"));
     assert_eq!(layout(&["sample,TCGA-A1-A0SH,TCGA-A1-A0SJ\nTP53,1,2\n"]).unwrap().samples_in, [SamplesIn::Columns]);
 }
 
@@ -64,9 +64,9 @@ fn classes_come_from_training_rows_and_splits_from_any_case() {
     let grade = target("grade").unwrap();
     assert_eq!(grade.form, Form::Class { classes: names(&["2", "10"]), shares: vec![0.5, 0.5] });
     assert_eq!(grade.values, [Some(1), Some(0), None, Some(2), None].map(|class| class.map(Value::Class)));
-    assert!(target("kind").unwrap_err().0.contains("differ only in case"));
+    assert!(target("kind").unwrap_err().to_string().contains("differ only in case"));
     assert!(matches!(target("age").unwrap().form, Form::Number { centre, .. } if (centre - 6.5 / 3.0).abs() < 1e-12));
-    assert!(target("grde").unwrap_err().0.contains(r#"The nearest is "Grade""#));
+    assert!(target("grde").unwrap_err().to_string().contains(r#"The nearest is "Grade""#));
     let expected = [Split::Train, Split::Train, Split::Unassigned, Split::Test, Split::Unassigned];
     assert_eq!(Split::read(&clinical, "split", &samples).unwrap(), expected);
 }
@@ -87,7 +87,7 @@ fn events_are_understood_in_the_usual_codings() {
     let read = |event| Survival::read(&clinical, "time", event, &clinical.samples);
     let expected = [Some((0.0, true)), Some((5.5, true)), Some((7.0, true)), Some((8.0, false)), None];
     assert_eq!(read("event").unwrap(), expected.map(|known| known.map(|(time, event)| Survival { time, event })));
-    assert!(read("odd").unwrap_err().0.contains(r#"has "2", "gone""#));
+    assert!(read("odd").unwrap_err().to_string().contains(r#"has "2", "gone""#));
 }
 
 #[test]

@@ -17,8 +17,10 @@ fn view(bytes: impl AsRef<[u8]>) -> Result<(Vec<String>, View)> {
 /// The view as text, or the error.
 fn read(bytes: impl AsRef<[u8]>) -> String {
     let rows = |view: &View| (0..view.samples.len()).map(|row| format!("{:?}", view.row(row))).collect::<String>();
-    view(bytes)
-        .map_or_else(|error| error.0, |(samples, view)| format!("{samples:?} {:?} {}", view.features, rows(&view)))
+    view(bytes).map_or_else(
+        |error| error.to_string(),
+        |(samples, view)| format!("{samples:?} {:?} {}", view.features, rows(&view)),
+    )
 }
 
 fn gzip(text: &str) -> Vec<u8> {

@@ -15,6 +15,7 @@ mod hazard;
 mod learn;
 mod linear;
 pub mod patients;
+pub mod provenance;
 mod scores;
 mod typical;
 

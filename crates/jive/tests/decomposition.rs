@@ -89,7 +89,11 @@ fn the_identities_hold_on_every_shape_and_device() {
             }
             let shares = fit.shares(view, index);
             assert!((shares.residual - residual.square().sum(None).double_value(&[])).abs() < 1e-9, "{case}");
-            assert!((shares.residual + shares.components.iter().sum::<f64>() - 1.0).abs() < 1e-9, "{case}");
+            let alone = |score: Tensor| view.matrix.tr().mv(&score).square().sum(None).double_value(&[]);
+            let owns = fit.parts.iter().flat_map(|part| vec![part.views.contains(&index); part.rank]);
+            for ((share, score), is_own) in shares.components.iter().zip(fit.scores.unbind(1)).zip(owns) {
+                assert!((share - if is_own { alone(score) } else { 0.0 }).abs() < 1e-9, "{case}");
+            }
         }
         let overlaps = fit.scores.tr().mm(&fit.scores);
         assert!(is_original || largest(&overlaps - overlaps.diag(0).ones_like().diag(0)) < 1e-9, "{case}");

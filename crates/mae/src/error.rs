@@ -12,6 +12,8 @@ pub enum Error {
     Input(String),
     #[error("training stopped at step {step}: {what} not finite. Lower train.learning_rate or the loss weights")]
     NotFinite { step: u64, what: String },
+    #[error("training diverged: the loss grew from {first:.3} to {last:.3e}. Lower train.learning_rate")]
+    Diverged { first: f64, last: f64 },
     #[error("{}: {problem}", path.display())]
     Storage { path: PathBuf, problem: String },
     /// Another process has gone or sent nonsense. The run can go on from its last checkpoint.
@@ -34,6 +36,9 @@ impl Error {
 
 impl From<polyome_cohort::Error> for Error {
     fn from(error: polyome_cohort::Error) -> Self {
-        Self::Input(error.0)
+        match error {
+            polyome_cohort::Error::Input(message) => Self::Input(message),
+            polyome_cohort::Error::Storage { path, problem } => Self::storage(&path)(problem),
+        }
     }
 }

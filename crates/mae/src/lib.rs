@@ -33,6 +33,7 @@ mod message;
 mod model;
 mod outcome;
 mod parameters;
+mod probes;
 mod settings;
 mod shard;
 mod shared;
@@ -43,16 +44,18 @@ mod view;
 mod views;
 
 pub use error::{Error, Result};
-pub use fit::{Checkpoints, Context, Fit, Fitted, Identity, Monitor, StepRecord, differences};
+pub use fit::{Checkpoints, Context, Fit, Fitted, Identity, Monitor, Saved, StepRecord, differences};
 pub use memory::MemoryEstimate;
 pub use message::{Align, Aligned, Begun, Embed, Peers, Reply, Request, Shards, ViewPlan};
-pub use model::{Member, Model, Prediction, Schema, ViewSchema, design};
+pub use model::{Member, Model, Prediction, Provenance, Schema, ViewSchema, design};
 pub use outcome::Outcome;
 pub use parameters::Parameters;
 pub use settings::{FitSettings, Fusion, LossSettings, ModelSettings, TrainSettings};
 pub use shard::{LoadedView, LocalShards, Place, Shard, Streaming};
 pub use shared::{Batch, Mixture, Shared};
-pub use stored::{Format, write_atomically};
+pub use stored::{FOLDER_FILES, Format, write_atomically};
 pub use tensors::Tensors;
-pub use view::{FrozenView, ViewData, ViewModel, add_preprocessing, dense_rows, read_preprocessing};
+pub use view::{
+    FrozenView, ViewData, ViewModel, add_preprocessing, dense_rows, read_preprocessing, read_projection_preprocessing,
+};
 pub use views::{Products, ViewSummary, Views};

@@ -1,12 +1,24 @@
-//! The memory that a fit will need, from the sizes of its tensors.
+//! The memory that a run will need, from the sizes of its tensors. `tests/benchmark/run data` checks it against peaks.
 
+use polyome_cohort::Task;
 use polyome_torch::Compute;
 
 use crate::{FitSettings, Streaming, ViewSummary, views::lanes};
 
 /// libtorch's own, with room for the temporaries that the allocator keeps.
-const PROCESS_BYTES: u64 = 250 << 20;
-const TUNING_FITS: usize = 4;
+const PROCESS_BYTES: usize = 240 << 20;
+/// For each feature of a file, kept or not: copies of its name and of its statistics. Tuning keeps more models.
+const FEATURE_BYTES: [usize; 2] = [900, 1400];
+/// Copies of a kept feature's weights: their own, the gradient, two moments, a weighted one, checkpoints and exports.
+const WEIGHT_COPIES: usize = 11;
+const EDGE_BYTES: usize = 56;
+/// Matrices of samples x outputs: in the ridge solver for each part, and those that tuning keeps beside.
+const SOLVER_MATRICES: usize = 11;
+const TUNING_MATRICES: usize = 22;
+/// A cohort with up to this many labelled samples is tuned on this many parts, each with a matrix of all pairs.
+const SMALL_COHORT: usize = 2500;
+const PARTS: usize = 4;
+const MEMBERS: usize = 2;
 
 /// In bytes, for a run in one process on a CPU. A packed file's pages are not counted, since the kernel can drop them.
 pub struct MemoryEstimate {
@@ -16,34 +28,54 @@ pub struct MemoryEstimate {
 }
 
 impl MemoryEstimate {
-    pub fn of(settings: &FitSettings, training: &[u32], views: &[ViewSummary], streaming: Streaming) -> Self {
+    /// `kept` has the number of each view's features that the model reads.
+    pub fn of(
+        settings: &FitSettings,
+        task: &Task,
+        training: &[u32],
+        views: &[ViewSummary],
+        kept: &[usize],
+        streaming: Streaming,
+    ) -> Self {
         let (model, compute) = (&settings.model, Compute::new(tch::Device::Cpu, settings.precision));
         let (batch, number) = (settings.train.batch_size.min(training.len()), compute.kind.elt_size_in_bytes());
-        let view_bytes = |view: &ViewSummary| {
-            let (features, is_packed) = (view.aligned.features.len(), view.aligned.is_packed);
+        let is_tuned = settings.train.tune && !task.targets.is_empty();
+        let loaded_bytes = |view: &ViewSummary| {
+            let cells = if view.aligned.is_packed { 0 } else { view.sample_count() };
+            view.aligned.features.len() * (cells * size_of::<f32>() + FEATURE_BYTES[usize::from(is_tuned)])
+        };
+        let fit_bytes = |(view, &kept): (&ViewSummary, &usize)| {
             let training = training.iter().filter(|&&sample| view.has(sample)).count();
-            let raw = if is_packed { 0 } else { view.sample_count() * features * size_of::<f32>() };
-            let rows = if streaming.applies(training * features, is_packed, &compute) {
+            let rows = if streaming.applies(training * kept, view.aligned.is_packed, &compute) {
                 batch * number
             } else {
                 training * compute.data_kind.elt_size_in_bytes()
             };
-            // Weights, gradient, two moments and a weighted copy; a checkpoint's three, twice; and temporaries.
-            let weights = 12 * (model.hidden.first().unwrap_or(&model.latent) + model.latent) * number;
-            let network = 56 * view.aligned.network_edges as usize;
-            (raw + features * (rows + batch * number + weights) + network) as u64
+            let widths = || model.hidden.iter().chain([&model.latent]);
+            let deeper: usize = widths().zip(widths().skip(1)).map(|(inputs, outputs)| inputs * outputs).sum();
+            let weights = kept * (model.hidden.first().unwrap_or(&model.latent) + model.latent) + deeper;
+            let network = EDGE_BYTES * view.aligned.network_edges as usize;
+            kept * (rows + batch * number) + WEIGHT_COPIES * weights * number + network
         };
-        let view_totals: Vec<_> = views.iter().map(view_bytes).collect();
+        let (loaded, fitting): (Vec<_>, Vec<_>) =
+            views.iter().zip(kept).map(|view| (loaded_bytes(view.0), fit_bytes(view))).unzip();
+
         let samples = views.first().map_or(0, |view| view.observed_cells.len());
-        let shared = (views.len() + 3) * batch * batch * number
-            + (3 * views.len() + 2) * samples * model.latent * size_of::<f64>();
+        let labelled = training.iter().filter(|&&sample| task.is_labelled(sample)).count();
+        let parts = if is_tuned && labelled <= SMALL_COHORT { PARTS } else { 1 };
         // Tuning runs fits side by side, each with its own prepared rows and weights.
-        let lanes = if settings.train.tune {
-            lanes(TUNING_FITS, views.iter().map(|view| view.aligned.features.len()).sum(), samples)
-        } else {
-            1
-        };
-        let one_lane = shared as u64 + view_totals.iter().sum::<u64>();
-        Self { total: PROCESS_BYTES + lanes.max(1) as u64 * one_lane, views: view_totals }
+        let features = views.iter().map(|view| view.aligned.features.len()).sum();
+        let lanes = if is_tuned { lanes(parts.max(MEMBERS), features, samples).max(1) } else { 1 };
+        let similarity = (views.len() + 3) * batch * batch * number;
+        let fits = lanes * (similarity + fitting.iter().sum::<usize>());
+
+        let pairs = if parts > 1 { (parts + 1) * labelled * labelled } else { 0 };
+        let scores = (SOLVER_MATRICES * parts + TUNING_MATRICES * usize::from(is_tuned)) * labelled * task.outputs();
+        let results = samples * ((3 * views.len() + 2) * model.latent + 2 * task.outputs());
+        let total = PROCESS_BYTES + loaded.iter().sum::<usize>() + fits + (pairs + scores + results) * size_of::<f64>();
+        Self {
+            views: loaded.iter().zip(fitting).map(|(loaded, fit)| (loaded + fit) as u64).collect(),
+            total: total as u64,
+        }
     }
 }

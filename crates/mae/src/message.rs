@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use polyome_cohort::{Axes, FeatureStatus, SamplesIn, Transform, seed::Seed};
+use polyome_cohort::{Axes, Choices, SamplesIn, seed::Seed};
 use polyome_torch::Precision;
 use tch::Tensor;
 
@@ -49,6 +49,8 @@ pub enum Request {
         fit: String,
         plan: ViewPlan,
         training: Vec<u32>,
+        /// The samples that the preprocessing is fitted on.
+        fitting: Vec<u32>,
         /// A row `r` for each of `training`. Features are weighted by the lengths of the rows of `M' r`.
         contrasts: Option<Tensor>,
         state: Option<Tensors>,
@@ -114,12 +116,16 @@ pub struct Aligned {
     pub features: Vec<String>,
     /// How many of them the file has.
     pub found_features: u32,
+    /// Of those.
+    pub excluded_features: u32,
     pub repeated_features: u32,
     /// The samples that this shard holds, and the number of observed cells of each.
     pub samples: Vec<u32>,
     pub observed_cells: Vec<u32>,
     /// The mean of those cells.
     pub levels: Vec<f32>,
+    /// Of those cells.
+    pub checksums: Vec<u64>,
     pub network_edges: u64,
     pub linked_features: u32,
     /// Of the whole view and its network, so the same on every replica.
@@ -132,9 +138,9 @@ pub struct Aligned {
 pub struct Begun {
     /// For each of them, among the features that were kept.
     pub observed_cells: Vec<u32>,
-    pub transform: Transform,
-    /// How many features have each [`FeatureStatus`].
-    pub features: [u32; FeatureStatus::ALL.len()],
+    pub choices: Choices,
+    /// Whether a checkpoint of format 1 had the same preprocessing.
+    pub is_as_in_format_1: bool,
     pub is_streamed: bool,
 }
 

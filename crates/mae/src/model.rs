@@ -3,7 +3,7 @@
 //! Its scores are the sum of a linear function of the covariates and of each member's. A member has an encoder for
 //! each view, a fusion and a linear head. An autoencoder is a member, and so is a linear model of the views.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use itertools::Itertools;
 use polyome_cohort::{Column, Preprocessing, Task};
@@ -15,14 +15,15 @@ use crate::{
     Error, Fusion, Result, Tensors, Views, shared::Mixture, stored::Format, tensors::widened, view::read_preprocessing,
 };
 
-const FORMAT: Format = Format { name: "polyome-model", version: 1 };
+const FORMAT: Format = Format { name: "polyome-model", version: 2 };
 const COVARIATES: &str = "covariates";
 const HEAD: &str = "head";
 
 #[derive(Clone)]
 pub struct Model {
     pub schema: Schema,
-    /// `covariates`, `member.M/head`, each view's under `member.M/view.V/`, and what `evaluate` adds: `hazard.T` and `typical.*`.
+    /// `covariates`, `member.M/head`, each view's under `member.M/view.V/`, and what `evaluate` adds: `hazard.T`,
+    /// `typical.*` and `patients.*`.
     pub weights: Tensors,
 }
 
@@ -33,6 +34,20 @@ pub struct Schema {
     pub task: Task,
     pub views: Vec<ViewSchema>,
     pub members: Vec<Member>,
+    /// Format 1 has none, and nor has a model that is only a step towards another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+}
+
+/// How a model was made, and from what.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Provenance {
+    /// What tuning chose.
+    pub recipe: serde_json::Value,
+    /// Of the training samples' data, by a name for each part of it.
+    pub digests: BTreeMap<String, String>,
+    /// The clinical column that named the patients.
+    pub group: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,7 +100,7 @@ impl Model {
         let views = views.summaries.iter();
         let views = views.map(|view| ViewSchema { name: view.name.clone(), features: view.aligned.features.clone() });
         let mut model = Self {
-            schema: Schema { precision, task, views: views.collect(), members: vec![] },
+            schema: Schema { precision, task, views: views.collect(), members: vec![], provenance: None },
             weights: Tensors::default(),
         };
         model.weights.keep(COVARIATES, &widened(weights, Device::Cpu));
@@ -126,6 +141,9 @@ impl Model {
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
+        if !self.weights.is_finite() {
+            return Err(Error::Input("the model's weights are not finite. Check the data for extreme values".into()));
+        }
         FORMAT.save(folder, &self.schema, &self.weights)
     }
 
@@ -155,13 +173,17 @@ impl Model {
         views.map(|(index, view)| read_preprocessing(&self.view_weights(0, index), view.features.len())).collect()
     }
 
+    /// Where each of `views` is among the model's.
+    pub fn places(&self, views: &Views) -> Result<Vec<usize>> {
+        let place = |name: &str| self.schema.views.iter().position(|view| view.name == name);
+        let places: Option<_> = views.summaries.iter().map(|view| place(&view.name)).collect();
+        places.ok_or_else(|| Error::Input("a view is not one of the model's".into()))
+    }
+
     /// `views` are some or all of the model's, aligned to its features. Each of `samples` has one of them.
     /// `task` has the model's covariates, with their values in this cohort.
     pub fn predict(&self, views: &mut Views, task: &Task, samples: &[u32]) -> Result<Prediction> {
-        let (known, compute) = (&self.schema.views, Compute::EXACT);
-        let place = |name: &str| known.iter().position(|view| view.name == name);
-        let places: Option<Vec<_>> = views.summaries.iter().map(|view| place(&view.name)).collect();
-        let places = places.ok_or_else(|| Error::Input("a view is not one of the model's".into()))?;
+        let (known, places, compute) = (&self.schema.views, self.places(views)?, Compute::EXACT);
         let mut present = vec![vec![false; samples.len()]; known.len()];
         places.iter().zip(views.presence(samples)).for_each(|(&place, has)| present[place] = has);
 

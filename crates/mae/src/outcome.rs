@@ -57,6 +57,11 @@ impl Outcome {
         }
     }
 
+    /// Whether the loss is a squared error, which is a likelihood only once it is divided by the errors' variance.
+    pub fn is_squared_error(&self) -> bool {
+        matches!(self.likelihood, Likelihood::Number { .. })
+    }
+
     /// For several models at once: `scores` is models x outputs x samples, and `mask`, models x 1 x samples, is 1 for
     /// the labelled samples that count. Returns each model's summed loss, and the gradient to the scores.
     pub fn loss(&self, scores: &Tensor, mask: &Tensor) -> (Tensor, Tensor) {

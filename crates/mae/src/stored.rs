@@ -16,10 +16,14 @@ use crate::{Error, Result, Tensors};
 
 pub const MANIFEST: &str = "manifest.json";
 const TENSORS: &str = "weights.safetensors";
+/// All that [`Format::save`] leaves in a folder.
+pub const FOLDER_FILES: [&str; 2] = [MANIFEST, TENSORS];
+pub(crate) const PARTIAL: &str = "partial";
 
 #[derive(Clone, Copy)]
 pub struct Format {
     pub name: &'static str,
+    /// The one that is written. Every earlier one is read too.
     pub version: u32,
 }
 
@@ -38,7 +42,7 @@ fn checksum(tensors: &[u8], content: &Value) -> String {
 
 /// Writes a file so that a crash leaves either all of it or what was there before.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let partial = path.with_extension("partial");
+    let partial = path.with_extension(PARTIAL);
     let write = || -> io::Result<()> {
         let mut file = File::create(&partial)?;
         file.write_all(bytes)?;
@@ -65,10 +69,18 @@ impl Format {
         self.peek::<Value>(folder).is_some()
     }
 
-    /// The manifest's content, unchecked.
-    pub fn peek<T: DeserializeOwned>(self, folder: &Path) -> Option<T> {
+    /// Whether the folder has a readable manifest that does not name this format. A damaged one proves nothing.
+    pub(crate) fn is_ruled_out(self, folder: &Path) -> bool {
+        let manifest =
+            fs::read(folder.join(MANIFEST)).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        manifest.is_some_and(|manifest| manifest["format"] != self.name)
+    }
+
+    /// The manifest's version and content, unchecked.
+    pub fn peek<T: DeserializeOwned>(self, folder: &Path) -> Option<(u32, T)> {
         let manifest: Manifest = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
-        serde_json::from_value(manifest.content).ok().filter(|_| manifest.format == self.name)
+        let content = serde_json::from_value(manifest.content).ok().filter(|_| manifest.format == self.name)?;
+        Some((manifest.format_version, content))
     }
 
     /// Damage is an [`Error::Storage`]; another format or a later version is an [`Error::Input`].
@@ -76,10 +88,10 @@ impl Format {
         let read = |name| fs::read(folder.join(name)).map_err(Error::storage(&folder.join(name)));
         let manifest: Manifest =
             serde_json::from_slice(&read(MANIFEST)?).map_err(Error::storage(&folder.join(MANIFEST)))?;
-        if manifest.format != self.name || manifest.format_version != self.version {
+        if manifest.format != self.name || !(1..=self.version).contains(&manifest.format_version) {
             let found = format!("{} is a {} of format {}", folder.display(), manifest.format, manifest.format_version);
             return Err(Error::Input(format!(
-                "{found}, and this program reads a {} of format {}. Upgrade Polyome",
+                "{found}, and this program reads a {} up to format {}. Upgrade Polyome",
                 self.name, self.version
             )));
         }

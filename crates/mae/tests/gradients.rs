@@ -20,6 +20,7 @@ struct Case {
     widths: Vec<u32>,
     fusion: Fusion,
     noise: f64,
+    drops_views: bool,
 }
 
 struct ViewProblem {
@@ -120,7 +121,7 @@ impl Problem {
             ViewProblem { matrix, graph: &upper + upper.tr(), feature_weights, held, model }
         };
         let views: Vec<_> = case.views.iter().enumerate().map(view).collect();
-        let present =
+        let present: Vec<Vec<bool>> =
             views.iter().map(|view| (0..case.samples).map(|sample| view.held.contains(&sample)).collect()).collect();
         let samples: Vec<_> = (0..case.samples as u32).collect();
         let outcomes = targets(case.samples).iter().map(|target| Outcome::new(target, &samples, &compute)).collect();
@@ -129,7 +130,13 @@ impl Problem {
         (settings.model.latent, settings.model.fusion) = (*case.widths.last().unwrap() as usize, case.fusion);
         settings.loss.similarity = WEIGHTS[2];
         let shared = Shared::new(&settings, views.len(), OUTPUTS, Seed(9), compute);
-        Self { views, shared, batch: Batch { present, shown: None, outcomes, offsets }, case }
+        // Every third sample loses its first view if it has the second, and others lose their second.
+        let is_shown =
+            |view: usize, sample: usize| present[view][sample] && !(sample % 3 == view && present[1 - view][sample]);
+        let shown = case
+            .drops_views
+            .then(|| (0..2).map(|view| (0..samples.len()).map(|sample| is_shown(view, sample)).collect()).collect());
+        Self { views, shared, batch: Batch { present, shown, outcomes, offsets }, case }
     }
 
     /// Our step, which sets the gradients and returns the loss.
@@ -185,20 +192,23 @@ impl Problem {
             embeddings.push(embedding * &has[has.len() - 1]);
         }
         let sum = |tensors: Vec<Tensor>| Tensor::stack(&tensors, 0).sum_dim_intlist(0, false, None);
-        let fused = match self.case.fusion {
-            Fusion::Sum => {
-                Tensor::stack(&embeddings, 0).sum_dim_intlist(0, false, None)
-                    / Tensor::stack(&has, 0).mean_dim(0, false, None)
+        let fuse = |has: &[Tensor]| {
+            let seen: Vec<_> = embeddings.iter().zip(has).map(|(embedding, has)| embedding * has).collect();
+            match self.case.fusion {
+                Fusion::Sum => sum(seen) / Tensor::stack(has, 0).mean_dim(0, false, None),
+                Fusion::Concat => Tensor::cat(&seen, 1),
             }
-            Fusion::Concat => Tensor::cat(&embeddings, 1),
         };
+        let fused = fuse(&has);
         let pairs = || has.iter().map(|has| has.mm(&has.tr()));
         let cosines = embeddings.iter().chain([&fused]).map(|rows| unit(rows).mm(&unit(rows).tr()).abs());
         let patients = sum(cosines.collect()) / (sum(pairs().collect()) + 1.0);
         for (embedding, pairs) in embeddings.iter().zip(pairs()) {
             loss += roughness(embedding, &(&patients / patients.norm() * pairs)) * WEIGHTS[2];
         }
-        let scores = fused.mm(&blocks[blocks.len() - 2]) + &blocks[blocks.len() - 1];
+        let shown = self.batch.shown.as_ref().unwrap_or(&self.batch.present).iter();
+        let shown: Vec<_> = shown.map(|flags| Tensor::from_slice(flags).to_kind(Kind::Double).unsqueeze(1)).collect();
+        let scores = fuse(&shown).mm(&blocks[blocks.len() - 2]) + &blocks[blocks.len() - 1];
         loss + defined_task(&(scores + self.batch.offsets.as_ref().unwrap()))
     }
 }
@@ -210,6 +220,7 @@ fn small() -> Case {
         widths: vec![6, 3],
         fusion: Fusion::Sum,
         noise: 0.0,
+        drops_views: false,
     }
 }
 
@@ -220,6 +231,8 @@ fn the_step_matches_the_definition() {
         ("one view, no hidden layer", Case { views: vec![(12, 0.0, 0.6)], widths: vec![4], ..small() }),
         ("three hidden layers, concatenated", Case { widths: vec![7, 6, 5, 3], fusion: Fusion::Concat, ..small() }),
         ("a few missing cells, a sparse network", Case { views: vec![(80, 0.03, 0.05), (40, 0.01, 0.1)], ..small() }),
+        ("view dropout", Case { drops_views: true, ..small() }),
+        ("view dropout, concatenated", Case { drops_views: true, fusion: Fusion::Concat, ..small() }),
         ("strips of similarity", Case { samples: 775, ..small() }),
         ("strips without missing views", Case { samples: 515, views: vec![(12, 0.0, 0.6)], ..small() }),
         ("blocks of a network and of a mask", Case { samples: 1000, views: vec![(1100, 0.2, 0.15)], ..small() }),

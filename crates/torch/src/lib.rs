@@ -11,6 +11,7 @@
 #![allow(unsafe_code)]
 
 mod adamw;
+pub mod allocator;
 mod buffer;
 mod compute;
 mod device;

@@ -44,7 +44,7 @@ spec:
       restartPolicy: Never
       subdomain: {{ $name }}
       automountServiceAccountToken: false
-      # Service links would add POLYOME_* variables, which are settings.
+      # Service links would add POLYOME_* variables, which could be taken for settings.
       enableServiceLinks: false
       securityContext: {{ toJson .Values.podSecurityContext }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}

@@ -19,7 +19,7 @@ pub struct Cluster<'a> {
     pub port: u16,
     lab: &'a Lab,
     study: String,
-    coordinator_line: String,
+    pub coordinator_line: String,
 }
 
 impl<'a> Cluster<'a> {

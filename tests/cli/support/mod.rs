@@ -1,6 +1,7 @@
 //! A folder with a simulated cohort, and ways to run commands in it.
 
 pub mod cluster;
+pub mod generate;
 pub mod kubernetes;
 pub mod link;
 pub mod process;
@@ -85,11 +86,32 @@ impl Lab {
         log.split_once("error: ").unwrap().1.into()
     }
 
+    /// Runs a shell script in this folder, with the binary as `polyome`.
+    pub fn shell(&self, script: &str) -> Process {
+        let path = format!("{}:/usr/bin:/bin", Path::new(POLYOME).parent().unwrap().display());
+        Process::start(self.program("bash", "-c").arg(script).env("PATH", path))
+    }
+
+    /// A lab with a copy of one of the repository's folders.
+    pub fn copy_of(folder: &str) -> Self {
+        let lab = Self::empty();
+        succeed(lab.program("cp", "-r --no-preserve=mode").arg(repository(folder).join(".")).arg("."));
+        lab
+    }
+
+    /// Runs a command that must succeed, and returns its warnings.
+    pub fn warnings(&self, line: &str) -> String {
+        let mut process = self.start(line);
+        assert_eq!(process.wait(), Some(0), "{line}");
+        process.log().lines().filter(|line| line.starts_with("warning: ")).collect::<Vec<_>>().join("\n")
+    }
+
     pub fn text(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
     pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
     }
 
@@ -98,9 +120,13 @@ impl Lab {
     }
 
     pub fn numbers(&self, table: &str, column: &str) -> Vec<f64> {
+        self.column(table, column).iter().map(|cell| cell.parse().unwrap()).collect()
+    }
+
+    pub fn column(&self, table: &str, column: &str) -> Vec<String> {
         let rows = self.table(table);
         let place = rows[0].iter().position(|name| name == column).unwrap_or_else(|| panic!("{table} lacks {column}"));
-        rows[1..].iter().map(|row| row[place].parse().unwrap()).collect()
+        rows[1..].iter().map(|row| row[place].clone()).collect()
     }
 
     /// Writes the table back, as `change` leaves it.
@@ -118,6 +144,10 @@ impl Lab {
 
     pub fn summary(&self, run: &str) -> Value {
         serde_json::from_str(&self.text(&format!("{run}/summary.json"))).unwrap()
+    }
+
+    pub fn test_score(&self, run: &str, target: &str, score: &str) -> f64 {
+        self.summary(run)["metrics"][target]["test"][score].as_f64().unwrap_or_else(|| panic!("{run} has no {score}"))
     }
 
     /// The folders of the run's complete checkpoints, oldest first.

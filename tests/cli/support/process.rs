@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{Read, Write},
+    io::{self, PipeReader, Read, Write},
     net::{TcpListener, TcpStream},
     process::{Child, Command, Stdio},
     sync::atomic::{AtomicU16, Ordering},
@@ -11,7 +11,10 @@ use std::{
 };
 
 use itertools::Itertools;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::{
+    fs::{OFlags, fcntl_setfl},
+    process::{Pid, Signal, kill_process},
+};
 use tempfile::NamedTempFile;
 
 /// Only a hang takes this long.
@@ -64,9 +67,25 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
+        Self::with_output(command, Stdio::null())
+    }
+
+    /// It stops where it first prints a result, which is after publishing and before tidying up, until the pipe is closed.
+    pub fn start_with_full_output(command: &mut Command) -> (Self, PipeReader) {
+        let (reader, mut writer) = io::pipe().unwrap();
+        fcntl_setfl(&writer, OFlags::NONBLOCK).unwrap();
+        while writer.write(&[0; 4096]).is_ok() {}
+        fcntl_setfl(&writer, OFlags::empty()).unwrap();
+        (Self::with_output(command, writer.into()), reader)
+    }
+
+    pub fn id(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    fn with_output(command: &mut Command, output: Stdio) -> Self {
         let log = NamedTempFile::new().unwrap();
-        let child =
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.as_file().try_clone().unwrap()).spawn();
+        let child = command.stdin(Stdio::null()).stdout(output).stderr(log.as_file().try_clone().unwrap()).spawn();
         Self { child: child.unwrap_or_else(|error| panic!("{command:?}: {error}")), log }
     }
 

@@ -22,6 +22,9 @@ use values::{assignment, replicas, share, time_and_event};
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Print only warnings and errors
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
 }
 
 #[derive(Subcommand)]

@@ -9,8 +9,7 @@ use tch::Device;
 use crate::{
     account::{Account, view_summaries},
     arguments::{Check, Destination},
-    console,
-    output::{Output, SETTINGS, SUMMARY, write_summary},
+    output::{Claim, Command, Output, SETTINGS, SUMMARY, write_summary},
     settings::Settings,
     study::{Cohort, read_clinical},
 };
@@ -19,11 +18,11 @@ const ACCOUNT: &str = "check.txt";
 
 pub fn run(Check { study, out, force }: Check) -> Result<()> {
     let settings = Settings::resolve_study(&study)?;
-    let output =
-        out.map(|out| Output::open(&Destination { out, force }, &[SUMMARY, SETTINGS, ACCOUNT], None)).transpose()?;
+    let claim = Claim::new(Command::Check, [SUMMARY, SETTINGS, ACCOUNT]).reading_study(&settings);
+    let output = out.map(|out| Output::open(&Destination { out, force }, claim)).transpose()?;
     settings.start_process(0, false)?;
     let (account, summary) = examine(&settings).map_err(|first| all_problems(first, &settings))?;
-    console::show(account.text());
+    account.show();
     let Some(output) = output else { return Ok(()) };
     output.publish(|folder| {
         write_atomically(&folder.join(ACCOUNT), (account.text() + "\n").as_bytes())?;
@@ -39,16 +38,20 @@ fn examine(settings: &Settings) -> Result<(Account, Value)> {
     let (mut cohort, mut account) = (Cohort::assemble(settings, clinical.as_ref(), &mut shards)?, Account::default());
     account.cohort(&cohort, clinical.as_ref());
     let training = cohort.samples_in(&[Split::Train]);
-    let mut begun = Products::begin(&mut cohort.views, "check", &training, settings.precision)?.begun;
+    let mut begun = Products::begin(&mut cohort.views, "check", &training, &training, settings.precision)?.begun;
     begun.iter_mut().for_each(|begun| begun.is_streamed = false);
     account.preprocessing(&cohort.views.summaries, &begun);
-    let estimate = MemoryEstimate::of(&settings.fit(), &training, &cohort.views.summaries, settings.data.streaming);
+    let (views, kept) = (&cohort.views.summaries, begun.iter().map(|begun| begun.choices.kept()).collect_vec());
+    let estimate = MemoryEstimate::of(&settings.fit(), &cohort.task, &training, views, &kept, settings.data.streaming);
     account.memory(&cohort.views.summaries, &estimate);
 
     let mut views = view_summaries(&cohort.views);
     for (view, begun) in cohort.views.summaries.iter().zip(&begun) {
-        views[&view.name]["transform"] = begun.transform.name().into();
-        views[&view.name]["kept_features"] = begun.features[0].into();
+        let (entry, choices) = (&mut views[&view.name], begun.choices);
+        entry["transform"] = choices.transform.name().into();
+        entry["scale"] = choices.scale.name().into();
+        entry["zeros"] = choices.zeros.name().into();
+        entry["kept_features"] = choices.kept().into();
     }
     Ok((
         account,
@@ -83,5 +86,5 @@ fn column_problems(clinical: &Clinical, settings: &Settings) -> Vec<String> {
         .filter_map(|column| column.err());
     let split = settings.split.as_ref().and_then(|column| Split::read(clinical, column, samples).err());
     let misspelt = settings.named_columns().filter_map(|(_, column)| clinical.find(column).err());
-    task.chain(split).chain(misspelt).map(|error| error.0).collect()
+    task.chain(split).chain(misspelt).map(|error| error.to_string()).collect()
 }

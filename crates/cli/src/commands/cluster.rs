@@ -3,10 +3,12 @@
 use std::{
     env,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs},
+    os::unix::fs::MetadataExt,
     thread,
 };
 
 use polyome_cluster::{Coordinator, Credentials, Retries, Roster, Worker};
+use polyome_cohort::seed::Seed;
 use polyome_mae::{Checkpoints, Error, Result};
 use polyome_torch::ChosenDevice;
 
@@ -89,9 +91,10 @@ pub fn coordinate(
     credentials: Credentials,
 ) -> Result<()> {
     let output = open_output(destination, settings)?;
+    let launch = launch_fingerprint(settings, &credentials);
     let roster = Roster { views: settings.views.keys().cloned().collect(), replicas, settings: settings.identity() };
     let mut coordinator = Coordinator::start(listener, roster, settings.cluster, credentials)?;
-    if !output.is_complete {
+    if !output.was_dismissing(&launch)? {
         let (mut run, mut retries) = (Run::new(settings, device, &output)?, Retries::new(settings.cluster.restarts));
         let retry = || retries.allow(Checkpoints::marker(&output::fits(&output.folder)));
         match coordinator.run(|workers| run.attempt(workers), retry) {
@@ -102,9 +105,21 @@ pub fn coordinate(
             // After any other failure the workers wait for a new coordinator.
             result => result?,
         }
+        output.begin_dismissal(&launch)?;
     }
     coordinator.dismiss(None);
     output.close()
+}
+
+/// The same only for a coordinator that replaces this one: it has the same credentials, settings and paths, and the
+/// files that it can see have not been touched. Without its workers it has no other way to know the data.
+fn launch_fingerprint(settings: &Settings, credentials: &Credentials) -> String {
+    let start = Seed(0).named(credentials.certificate()).named(&settings.to_toml());
+    let files = settings.inputs().into_iter().filter(|path| Some(path) != settings.study_file.as_ref());
+    let stamps = files
+        .filter_map(|path| path.metadata().ok())
+        .flat_map(|file| [file.size() as i64, file.ctime(), file.ctime_nsec()]);
+    format!("{:016x}", stamps.fold(start, |seed, stamp| seed.numbered(stamp as u64)).0)
 }
 
 pub fn work(

@@ -12,6 +12,8 @@ mod predict;
 mod simulate;
 mod train;
 
+use std::io::Write;
+
 use clap::CommandFactory;
 use polyome_cluster::Credentials;
 use polyome_mae::Result;
@@ -39,7 +41,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "polyome", &mut script);
-            console::show(String::from_utf8_lossy(&script));
+            let _ = std::io::stdout().write_all(&script);
             Ok(())
         }
         Command::Credentials { out } => {

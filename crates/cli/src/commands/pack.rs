@@ -13,7 +13,7 @@ use serde_json::{Map, json};
 use crate::{
     arguments::Pack,
     console,
-    output::{Output, SUMMARY, file_stem},
+    output::{Claim, Command, Output, SUMMARY, file_stem, summary_text},
     settings::Settings,
     study::read_clinical,
 };
@@ -24,22 +24,8 @@ const CLINICAL: &str = "clinical.tsv";
 pub fn run(Pack { study, destination }: Pack) -> Result<()> {
     let settings = Settings::resolve_study(&study)?;
     let names = settings.views.keys().enumerate().flat_map(|(index, name)| file_names(index, name));
-    let names = names.chain([STUDY, SUMMARY, CLINICAL].map(String::from)).collect_vec();
-    // Even --force must not replace the files that are being packed.
-    let inputs = settings
-        .views
-        .values()
-        .flat_map(|view| view.network.iter().chain([&view.file]))
-        .chain(&settings.clinical)
-        .chain(&study.file);
-    let replaced: Vec<_> = names.iter().filter_map(|name| destination.out.join(name).canonicalize().ok()).collect();
-    if let Some(input) = inputs.filter_map(|path| path.canonicalize().ok()).find(|path| replaced.contains(path)) {
-        return Err(Error::Input(format!(
-            "packing would replace its own input, {}. Choose another --out",
-            input.display()
-        )));
-    }
-    let output = Output::open(&destination, &names, None)?;
+    let names = names.chain([STUDY, SUMMARY, CLINICAL].map(String::from));
+    let output = Output::open(&destination, Claim::new(Command::Pack, names).reading_study(&settings))?;
     settings.start_process(0, false)?;
     output.publish(|folder| pack(&settings, folder))?;
     console::show(format!(
@@ -78,21 +64,24 @@ fn pack(settings: &Settings, folder: &Path) -> Result<()> {
             .map(|network| write_network(&folder.join(&edges), &network, features))
             .transpose()?;
         matrix.seal(&folder.join(&store)).map_err(Error::storage(&folder.join(&store)))?;
-        let (transform, max_missing, top_variance) = (source.transform, source.max_missing, source.top_variance);
+        // What says how to read the old files goes, and what says how to treat the values stays.
         *source = ViewSource {
+            file: store.into(),
             network: network.map(|()| edges.into()),
-            transform,
-            max_missing,
-            top_variance,
-            exclude: source.exclude.clone(),
-            ..ViewSource::of(store)
+            samples: None,
+            modality: None,
+            layer: None,
+            min_score: None,
+            aliases: None,
+            genes: None,
+            ..source.clone()
         };
     }
     packed.clinical = clinical
         .map(|clinical| write_clinical(&folder.join(CLINICAL), &clinical).map(|()| PathBuf::from(CLINICAL)))
         .transpose()?;
     write_atomically(&folder.join(STUDY), packed.changes_as_toml().as_bytes())?;
-    write_atomically(&folder.join(SUMMARY), format!("{:#}", json!({"views": sizes})).as_bytes())
+    write_atomically(&folder.join(SUMMARY), summary_text(json!({"views": sizes})).as_bytes())
 }
 
 /// Unlike results, these tables are read back, so their text is kept exactly.

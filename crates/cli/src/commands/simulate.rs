@@ -6,7 +6,7 @@ use polyome_mae::{Error, Result};
 use crate::{
     arguments::{Destination, Overrides, Simulate, Study},
     console,
-    output::Output,
+    output::{Claim, Command, Output},
     settings::Settings,
 };
 
@@ -39,7 +39,7 @@ pub fn run(arguments: &Simulate) -> Result<()> {
 }
 
 pub fn write(simulation: &Simulation, destination: &Destination) -> Result<()> {
-    let output = Output::open(destination, &simulation.entries(), None)?;
+    let output = Output::open(destination, Claim::new(Command::Simulate, simulation.entries()))?;
     output.publish(|folder| simulation.write(folder).map_err(Error::storage(folder)))?;
     output.close()
 }

@@ -4,21 +4,25 @@ pub mod model;
 pub mod tables;
 
 use itertools::Itertools;
-use polyome_cohort::{Network, Preprocessing, Transform, View, ViewSource};
+use polyome_cohort::{Network, Preprocessing, Scale, View, ViewSource, examples};
 use polyome_mae::{Error, LocalShards, Result, Streaming, dense_rows};
-use polyome_torch::Precision;
+use polyome_torch::{Precision, to_vec};
 use serde_json::Value;
 use tch::{Device, Kind, Tensor};
 
 use crate::{
     account::{Account, view_summaries},
-    report::Backdrop,
+    output::{COVERAGE, Claim, Command, Coverage, SCORES, SETTINGS, SUMMARY, model_files},
+    report::{Backdrop, REPORT, methods},
     settings::Settings,
     study::{Cohort, read_clinical},
 };
 
 /// Up to this many cells in all, the data is in f64 whatever the precision.
 const WIDE_CELLS: usize = 1 << 25;
+/// The share of a component's variance that no sample of so many has by chance.
+const LONE_SHARE: f64 = 0.5;
+const LEAST_JUDGED_SAMPLES: usize = 30;
 
 /// A study's views as matrices with a row for every sample. Its target and split play no part.
 pub struct Dense {
@@ -29,6 +33,7 @@ pub struct Dense {
     /// The `views` entry of the summary.
     pub sizes: Value,
     pub backdrop: Backdrop,
+    pub coverage: Coverage,
 }
 
 pub struct DenseView {
@@ -56,13 +61,14 @@ impl Dense {
             views: Vec::new(),
             matrices: Vec::new(),
             sizes,
+            coverage: Coverage::new(&views),
             backdrop: Backdrop::new(&views, clinical.as_ref(), given),
         };
         for ((name, source), loaded) in settings.views.iter().zip(views.loaded()?) {
             let (view, network) = (&loaded.view, loaded.network.as_ref());
             let preprocessing = preprocess(view, source, &measured);
-            account.transform(name, &preprocessing);
-            if !preprocessing.status.contains(&polyome_cohort::FeatureStatus::Kept) {
+            account.choices(name, &preprocessing.choices(), "");
+            if preprocessing.choices().kept() == 0 {
                 return Err(Error::Input(format!("view {name} has no feature that varies. Leave it out")));
             }
             dense.matrices.push(matrix(view, &preprocessing, &measured, kind, device));
@@ -74,34 +80,56 @@ impl Dense {
     }
 }
 
+/// What `jive` and `factor` both write, and `more`.
+pub fn claim(command: Command, more: &[&str], settings: &Settings) -> Claim {
+    let names = [SUMMARY, SETTINGS, SCORES, COVERAGE, REPORT, tables::LOADINGS, tables::VARIANCE];
+    let names = names.iter().chain(more).map(|&name| name.to_owned()).chain(model_files());
+    Claim::new(command, names).reading_study(settings)
+}
+
+/// The start of a methods paragraph.
+pub fn preprocessing_methods(views: &[DenseView]) -> String {
+    methods::preprocessing(views.iter().map(|view| (&view.name, view.preprocessing.choices())))
+}
+
+/// A sample that is unusual in all its features is no cell's outlier, and only the user can say if it belongs.
+pub fn warn_of_lone_samples(components: &[String], scores: &Tensor, ids: &[String]) {
+    let squares = scores.nan_to_num(0.0, None, None).square();
+    let (greatest, rows) = (&squares / squares.sum_dim_intlist(0, true, None)).max_dim(0, false);
+    let lone = itertools::izip!(components, to_vec(&greatest), to_vec(&rows));
+    let lone = lone.filter(|(_, share, _)| *share > LONE_SHARE && ids.len() >= LEAST_JUDGED_SAMPLES);
+    let lone = lone.map(|(name, share, row)| format!("{} is {:.0}% of {name}", ids[row as usize], 100.0 * share));
+    let lone = lone.collect_vec();
+    if !lone.is_empty() {
+        tracing::warn!(
+            "some components are mostly one sample ({}): {}. Check those samples",
+            lone.len(),
+            examples(&lone)
+        );
+    }
+}
+
 impl DenseView {
     pub fn kept_features(&self) -> impl Iterator<Item = &String> {
         self.preprocessing.inputs().map(|feature| &self.features[feature])
     }
 }
 
-/// Counts are transformed, but continuous values only on request.
+/// A decomposition is about each view's own variance, so by default the features keep their relative sizes.
 fn preprocess(view: &View, source: &ViewSource, samples: &[u32]) -> Preprocessing {
     let rows = view.samples.iter().positions(|sample| samples.binary_search(sample).is_ok()).collect_vec();
-    let fit = |source: &ViewSource| {
-        Preprocessing::fit(view, &rows, source, Ok::<_, std::convert::Infallible>)
-            .unwrap_or_else(|never| match never {})
-    };
-    match fit(source) {
-        chosen if source.transform.is_none() && chosen.transform() == Transform::Log => {
-            fit(&ViewSource { transform: Some(Transform::None), ..source.clone() })
-        }
-        chosen => chosen,
-    }
+    let source = ViewSource { scale: source.scale.or(Some(Scale::View)), ..source.clone() };
+    let Ok(fitted) = Preprocessing::fit(view, &rows, &source, &mut Ok::<_, std::convert::Infallible>);
+    fitted.preprocessing
 }
 
-/// The kept features, transformed but not scaled, with a row for each of `samples`.
+/// The kept features, preprocessed but not centred, with a row for each of `samples`.
 pub fn matrix(view: &View, preprocessing: &Preprocessing, samples: &[u32], kind: Kind, device: Device) -> Tensor {
     dense_rows(
         view,
         samples,
         preprocessing.inputs().len(),
-        |row, values| preprocessing.apply_unscaled(row, values),
+        |row, values| preprocessing.apply_uncentred(row, values),
         (kind, device),
     )
 }

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::View;
+use polyome_cohort::{Preprocessing, View};
 use polyome_jive::{Projection, Scaling};
-use polyome_mae::{Error, Format, Result, Tensors, ViewSchema, add_preprocessing, read_preprocessing};
+use polyome_mae::{Error, Format, Result, Tensors, ViewSchema, add_preprocessing, read_projection_preprocessing};
+use polyome_torch::to_vec;
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
 
 use super::{DenseView, matrix};
 
-pub const FORMAT: Format = Format { name: "polyome-projection", version: 1 };
+pub const FORMAT: Format = Format { name: "polyome-projection", version: 2 };
 /// Samples that are projected at a time, in cells.
 const BLOCK_CELLS: usize = 1 << 24;
 
@@ -65,13 +66,23 @@ impl Projector {
         Ok(Self { schema, weights })
     }
 
+    /// For each view: its preprocessing, and each input's sum of squared loadings.
+    pub fn reliance(&self) -> Result<Vec<(Preprocessing, Vec<f64>)>> {
+        let of_view = |(index, schema): (usize, &ViewSchema)| {
+            let own = self.weights.part(&format!("view.{index}"));
+            let squares = own.get("loadings", &[-1, -1])?.square().sum_dim_intlist(1, false, None);
+            Ok((read_projection_preprocessing(&own, schema.features.len())?, to_vec(&squares)))
+        };
+        self.schema.views.iter().enumerate().map(of_view).collect()
+    }
+
     /// `given` finds a view by its name, with the model's features.
     pub fn scores<'a>(&self, given: impl Fn(&str) -> Option<&'a View>, samples: &[u32]) -> Result<Tensor> {
         let rank = self.schema.components.len() as i64;
         let (mut loadings, mut fillers, mut readers) = (Vec::new(), Vec::new(), Vec::new());
         for (index, schema) in self.schema.views.iter().enumerate() {
             let own = self.weights.part(&format!("view.{index}"));
-            let preprocessing = read_preprocessing(&own, schema.features.len())?;
+            let preprocessing = read_projection_preprocessing(&own, schema.features.len())?;
             let (width, view) = (preprocessing.inputs().len() as i64, given(&schema.name));
             loadings.push(own.get("loadings", &[width, rank])?.shallow_clone());
             fillers.push(own.get("fillers", &[width, rank])?.shallow_clone());

@@ -4,26 +4,34 @@
 mod role;
 
 use std::{
-    io,
+    fs::File,
+    io::{self, Seek},
     net::{Ipv4Addr, TcpListener},
     os::unix::process::ExitStatusExt,
     process::{Child, ExitStatus},
     thread::sleep,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use polyome_cluster::{Credentials, Retries, shutdown};
 use polyome_mae::{Checkpoints, Error, Result};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use rustix::{
+    fs::{MemfdFlags, memfd_create},
+    process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid},
+};
 
-use crate::{arguments::Destination, output, settings::Settings};
+use crate::{arguments::Destination, console, output, settings::Settings};
 pub use role::Role;
 
 const POLL: Duration = Duration::from_millis(20);
+/// When a worker ends with a mistake, a coordinator that knows of it gets this long to say so itself.
+const LAST_WORD: Duration = Duration::from_secs(2);
 
 struct Process {
     role: Role,
     child: Child,
+    /// Where a worker says what ended it.
+    mistake: File,
     /// Counted in polls, so that time spent suspended together with this process does not count.
     frozen_for: Duration,
 }
@@ -42,8 +50,16 @@ pub fn supervise(mut settings: Settings, destination: &Destination, replicas: us
     let run = || {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let (parent, coordinator, credentials) = (std::process::id(), listener.local_addr()?, Credentials::generate());
-        let role =
-            Role { rank: None, parent, settings, destination: destination.clone(), replicas, coordinator, credentials };
+        let role = Role {
+            rank: None,
+            parent,
+            quiet: console::is_quiet(),
+            settings,
+            destination: destination.clone(),
+            replicas,
+            coordinator,
+            credentials,
+        };
         let mut roles = vec![role; workers + 1];
         for (rank, role) in roles[1..].iter_mut().enumerate() {
             role.rank = Some(rank);
@@ -54,26 +70,42 @@ pub fn supervise(mut settings: Settings, destination: &Destination, replicas: us
         watch(roles, &listener)
     };
     match run().map_err(|error| Error::Lost(error.to_string()))? {
-        0 => Ok(()),
-        // The coordinator has said why.
-        code => crate::exit(code),
+        Ending::Coordinator(0) => Ok(()),
+        // It has said why.
+        Ending::Coordinator(code) => crate::exit(code),
+        Ending::Mistake(message) => Err(Error::Input(message)),
     }
 }
 
-/// Returns the exit code of the coordinator, which is the first of `roles`.
-fn watch(roles: Vec<Role>, listener: &TcpListener) -> io::Result<u8> {
+enum Ending {
+    /// With this exit code.
+    Coordinator(u8),
+    /// A worker's, such as running out of memory, which the coordinator could only wait out.
+    Mistake(String),
+}
+
+/// The coordinator is the first of `roles`.
+fn watch(roles: Vec<Role>, listener: &TcpListener) -> io::Result<Ending> {
     let mut retries = Retries::new(roles[0].settings.cluster.restarts);
     let mut processes = roles.into_iter().map(|role| Process::start(role, listener)).collect::<io::Result<Vec<_>>>()?;
+    let mut mistake: Option<(Instant, String)> = None;
     shutdown::hold(true);
     while !shutdown::is_requested() {
         sleep(POLL);
+        if let Some((_, message)) = mistake.take_if(|(since, _)| since.elapsed() >= LAST_WORD) {
+            return Ok(Ending::Mistake(message));
+        }
         for process in &mut processes {
             let Some(status) = process.poll()? else { continue };
             let is_preempted = status.code().is_some_and(|code| code > 128);
             match (process.role.is_worker(), status.code()) {
                 _ if shutdown::is_requested() => continue,
-                (false, Some(code)) if !is_preempted => return Ok(code as u8),
-                (true, Some(code)) if code == 0 || code == i32::from(crate::MISTAKE) => continue,
+                (false, Some(code)) if !is_preempted => return Ok(Ending::Coordinator(code as u8)),
+                (true, Some(0)) => continue,
+                (true, Some(code)) if code == i32::from(crate::MISTAKE) => {
+                    mistake.get_or_insert((Instant::now(), process.mistake()?));
+                    continue;
+                }
                 _ => {}
             }
             let name = process.role.name();
@@ -89,7 +121,7 @@ fn watch(roles: Vec<Role>, listener: &TcpListener) -> io::Result<u8> {
     if coordinator.try_wait()?.is_none() {
         kill_process(Pid::from_child(coordinator), Signal::TERM)?;
     }
-    Ok(if coordinator.wait()?.success() { 0 } else { shutdown::exit_code() })
+    Ok(Ending::Coordinator(if coordinator.wait()?.success() { 0 } else { shutdown::exit_code() }))
 }
 
 fn likely_cause(status: ExitStatus) -> &'static str {
@@ -98,7 +130,13 @@ fn likely_cause(status: ExitStatus) -> &'static str {
 
 impl Process {
     fn start(role: Role, listener: &TcpListener) -> io::Result<Self> {
-        Ok(Self { child: role.start(listener)?, role, frozen_for: Duration::ZERO })
+        let mistake = File::from(memfd_create("mistake", MemfdFlags::CLOEXEC)?);
+        Ok(Self { child: role.start(listener, &mistake)?, mistake, role, frozen_for: Duration::ZERO })
+    }
+
+    fn mistake(&mut self) -> io::Result<String> {
+        self.mistake.rewind()?;
+        Ok(format!("{}: {}", self.role.name(), io::read_to_string(&self.mistake)?.trim_end()))
     }
 
     /// The exit status, if it has ended. One that stays stopped for the timeout is killed.

@@ -1,20 +1,26 @@
-//! What a process started by `train --replicas` is told. It travels in the environment, which only the owner can
-//! read, so no key is ever on disk or on a command line.
+//! What a process started by `train --replicas` is told. It travels in a nameless file in memory, so no key is ever
+//! on disk or on a command line, and a study of any size fits.
 
 use std::{
-    env, io,
+    env,
+    fs::{self, File},
+    io::{self, Write},
     net::{SocketAddr, TcpListener},
-    os::fd::{AsFd, OwnedFd},
+    os::fd::{AsFd, AsRawFd, OwnedFd},
     process::{Child, Command, Stdio},
 };
 
 use polyome_cluster::Credentials;
 use polyome_mae::{Error, Result};
-use rustix::process::{Pid, Signal, getppid, set_parent_process_death_signal};
+use rustix::{
+    fs::{MemfdFlags, memfd_create},
+    process::{Pid, Signal, getppid, set_parent_process_death_signal},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{arguments::Destination, commands, settings::Settings};
 
+/// Holds the number of that file's descriptor.
 const VARIABLE: &str = "_POLYOME_ROLE";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,6 +28,7 @@ pub struct Role {
     /// `None` for the coordinator.
     pub rank: Option<usize>,
     pub parent: u32,
+    pub quiet: bool,
     pub settings: Settings,
     pub destination: Destination,
     pub replicas: usize,
@@ -31,7 +38,7 @@ pub struct Role {
 
 impl Role {
     pub fn of_this_process() -> Option<Self> {
-        serde_json::from_str(&env::var(VARIABLE).ok()?).ok()
+        serde_json::from_slice(&fs::read(format!("/proc/self/fd/{}", env::var(VARIABLE).ok()?)).ok()?).ok()
     }
 
     pub fn is_worker(&self) -> bool {
@@ -43,12 +50,17 @@ impl Role {
     }
 
     /// The coordinator gets `listener` as its standard input, so the port is never free for another to take.
-    pub fn start(&self, listener: &TcpListener) -> io::Result<Child> {
+    /// A worker writes the `mistake` that ends it.
+    pub fn start(&self, listener: &TcpListener, mistake: &File) -> io::Result<Child> {
         let mut command = Command::new(env::current_exe()?);
-        command.env(VARIABLE, serde_json::to_string(self)?);
+        let mut inherited = File::from(memfd_create("role", MemfdFlags::empty())?);
+        inherited.write_all(&serde_json::to_vec(self)?)?;
+        command.env(VARIABLE, inherited.as_raw_fd().to_string());
         // The arguments are only for people who read the process list.
         match self.rank {
-            Some(rank) => command.args(["worker", "--rank", &rank.to_string()]).stdin(Stdio::null()),
+            Some(rank) => {
+                command.args(["worker", "--rank", &rank.to_string()]).stdin(Stdio::null()).stdout(mistake.try_clone()?)
+            }
             None => command.arg("coordinator").stdin(OwnedFd::from(listener.try_clone()?)),
         };
         command.spawn()
@@ -61,6 +73,7 @@ impl Role {
             crate::exit(crate::FAILURE);
         }
         let Self { rank, settings, destination, replicas, coordinator, credentials, .. } = self;
+        rank.inspect(|_| crate::memory::report_to_supervisor());
         let device = settings.start_process(rank.unwrap_or(0), rank.is_none());
         let Some(rank) = rank else {
             let listener = io::stdin().as_fd().try_clone_to_owned().map_err(|error| Error::Lost(error.to_string()))?;
@@ -69,8 +82,11 @@ impl Role {
         match device
             .and_then(|device| commands::work(&settings, &device, rank, coordinator.to_string(), None, credentials))
         {
-            // The coordinator reports a mistake, once.
-            Err(Error::Input(_)) => crate::exit(crate::MISTAKE),
+            // Either the coordinator or the supervisor reports it, once.
+            Err(Error::Input(mistake)) => {
+                let _ = writeln!(io::stdout(), "{mistake}");
+                crate::exit(crate::MISTAKE)
+            }
             result => result,
         }
     }

@@ -1,67 +1,52 @@
 //! An output folder. Results are made in a staging folder and moved into place only when all are complete,
 //! so a run that fails, even with `--force`, leaves the earlier ones as they were.
 
+mod claim;
+mod coverage;
 mod labels;
+mod lock;
 mod page;
 pub mod predictions;
+mod record;
 mod results;
+mod staging;
 mod table;
+mod unfinished;
 
-use std::{
-    fs::{self, File, TryLockError},
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use polyome_mae::{Error, Result, write_atomically};
+use polyome_mae::{Error, FOLDER_FILES, Result};
 
 use crate::arguments::Destination;
+pub use claim::{Claim, Command};
+pub use coverage::{COVERAGE, Coverage};
 pub use labels::Labels;
-pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, write_summary};
+use lock::Lock;
+pub use lock::turn;
+use record::{Record, Stage, Written};
+pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, summary_text, write_summary};
+use staging::Staging;
 pub use table::{TableWriter, inert};
+pub use unfinished::fits;
 
-/// Holds all that belongs to an unfinished run.
-const CHECKPOINTS: &str = "checkpoints";
-const FITS: &str = "fits";
-const STAGING: &str = "results";
-/// In `CHECKPOINTS`: the staged results are complete, and only have to be moved. It holds their settings.
-const STAGED: &str = "staged";
-const LOCK: &str = ".lock";
 pub const MODEL: &str = "model";
 
 pub struct Output {
     pub folder: PathBuf,
-    pub force: bool,
-    /// A process with the same settings made all the results, and was lost before it could say so.
-    pub is_complete: bool,
-    /// The entries that the command may write.
-    names: Vec<String>,
-    /// Of a training run. Other commands have none, and leave its checkpoints alone.
-    settings: Option<String>,
-    _lock: File,
+    force: bool,
+    claim: Claim,
+    _lock: Lock,
 }
 
-/// Where a run's fits keep their checkpoints.
-pub fn fits(folder: &Path) -> PathBuf {
-    checkpoints(folder).join(FITS)
+/// Holds the record, the locks and the staging folder.
+fn private(folder: &Path) -> PathBuf {
+    folder.join(".polyome")
 }
 
-fn checkpoints(folder: &Path) -> PathBuf {
-    folder.join(CHECKPOINTS)
-}
-
-/// Even `--force` must not replace a run's own summary and settings.
-pub fn refuse_a_run(out: &Path) -> Result<()> {
-    if out.join(MODEL).exists() {
-        Err(Error::Input(format!("{} holds a trained run. Choose another --out", out.display())))
-    } else {
-        Ok(())
-    }
-}
-
-pub fn occupied(folder: &Path, name: &str) -> Error {
-    Error::Input(format!("{} already holds {name}. Choose another --out, or replace it with --force", folder.display()))
+/// The files of a saved model, within a run's folder.
+pub fn model_files() -> [String; 2] {
+    FOLDER_FILES.map(|name| format!("{MODEL}/{name}"))
 }
 
 /// The start of a file's name for the view or group of this number: its name, if any file system would take that.
@@ -71,84 +56,87 @@ pub fn file_stem(index: usize, name: &str) -> String {
 }
 
 impl Output {
-    /// Takes the folder for a command that writes `names`.
-    pub fn open(
-        Destination { out: folder, force }: &Destination,
-        names: &[impl ToString],
-        settings: Option<String>,
-    ) -> Result<Self> {
-        let unusable = |error: io::Error| Error::Input(format!("--out {} cannot be used: {error}", folder.display()));
-        fs::create_dir_all(folder).map_err(unusable)?;
-        let lock = File::options().create(true).append(true).open(folder.join(LOCK)).map_err(unusable)?;
-        // Some cluster file systems have no locks, and are used without.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(Error::Lost(format!("another run is writing to {}", folder.display())));
+    /// Takes the folder, and makes sure that the command may write there.
+    pub fn open(destination: &Destination, claim: Claim) -> Result<Self> {
+        Self::locked(destination, claim, Lock::sole(&destination.out)?)
+    }
+
+    /// The same, together with the other shards that have this fingerprint. It needs the [`turn`].
+    pub fn share(destination: &Destination, claim: Claim, fingerprint: &str) -> Result<Self> {
+        Self::locked(destination, claim, Lock::shared(&destination.out, fingerprint)?)
+    }
+
+    fn locked(Destination { out: folder, force }: &Destination, claim: Claim, lock: Lock) -> Result<Self> {
+        let (record, unfinished) = (Record::read(folder)?, unfinished::command_in(folder));
+        let displaced = claim.displaced(folder, &record, &[])?;
+        if unfinished.is_some_and(|other| other != claim.command && claim.command != Command::Check)
+            && claim.writes(SUMMARY)
+        {
+            let cure = "Finish it, delete its checkpoints folder, or choose another --out";
+            return Err(Error::Input(format!(
+                "{} holds an unfinished run of another command. {cure}",
+                folder.display()
+            )));
         }
-        let names = names.iter().map(ToString::to_string).collect();
-        let mut output =
-            Self { folder: folder.clone(), force: *force, is_complete: false, names, settings, _lock: lock };
-        if let Ok(staged_settings) = fs::read_to_string(checkpoints(folder).join(STAGED)) {
-            output.move_results().map_err(Error::storage(folder))?;
-            output.is_complete = Some(staged_settings) == output.settings;
-            if output.is_complete {
-                return Ok(output);
-            }
-            remove(&checkpoints(folder).join(STAGED)).map_err(Error::storage(folder))?;
-        }
-        match output.names.iter().find(|name| !force && folder.join(name).exists()) {
-            Some(name) => Err(occupied(folder, name)),
-            None => Ok(output),
+        // Results that were cut off are made again. Their checkpoints see to it that only the same run does that.
+        let was_cut_off = record.commands.get(&claim.command).is_some_and(|written| written.stage != Stage::Finished)
+            && (unfinished.is_some() || !folder.join(SUMMARY).exists());
+        match displaced.first().filter(|_| !force && !was_cut_off) {
+            Some(name) => Err(Error::Input(format!(
+                "{} already holds {name}. Choose another --out, or replace it with --force",
+                folder.display()
+            ))),
+            None => Ok(Self { folder: folder.clone(), force: *force, claim, _lock: lock }),
         }
     }
 
-    /// Has `write` fill an empty folder, and then makes its entries the results.
+    /// Has `write` fill an empty folder, and then makes its files the results.
     pub fn publish<T>(&self, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-        let staging = checkpoints(&self.folder).join(STAGING);
-        remove(&staging).and_then(|()| fs::create_dir_all(&staging)).map_err(Error::storage(&staging))?;
-        let written = write(&staging).inspect_err(|_| drop(remove(&staging)))?;
-        write_atomically(
-            &checkpoints(&self.folder).join(STAGED),
-            self.settings.as_deref().unwrap_or_default().as_bytes(),
-        )?;
-        let mut stale = self.names.iter().filter(|name| !staging.join(name).exists());
-        stale.try_for_each(|name| remove(&self.folder.join(name))).map_err(Error::storage(&self.folder))?;
-        self.move_results().map_err(Error::storage(&self.folder))?;
-        Ok(written)
-    }
+        let folder = &self.folder;
+        let staging = Staging::new(folder).map_err(Error::storage(folder))?;
+        let written = write(&staging.0)?;
+        let files = staging.files().map_err(Error::storage(&staging.0))?;
+        let digests = files.iter().map(|name| record::digest(&staging.0.join(name)));
+        let digests: Vec<_> = digests.try_collect().map_err(Error::storage(&staging.0))?;
 
-    /// Removes what only an unfinished run needs, and nothing that is not ours.
-    pub fn close(&self) -> Result<()> {
-        let unfinished = checkpoints(&self.folder);
-        let mut ours = self.settings.iter().map(|_| FITS).chain([STAGING, STAGED]);
-        ours.try_for_each(|name| remove(&unfinished.join(name))).map_err(Error::storage(&unfinished))?;
-        let _ = fs::remove_dir(unfinished);
-        Ok(())
-    }
-
-    /// The summary goes last, so a folder that has one is complete.
-    fn move_results(&self) -> io::Result<()> {
-        let staging = checkpoints(&self.folder).join(STAGING);
-        let entries = fs::read_dir(&staging).into_iter().flatten().map_ok(|entry| entry.file_name());
-        let names =
-            entries.collect::<io::Result<Vec<_>>>()?.into_iter().sorted_by_key(|name| name == SUMMARY).collect_vec();
-        for name in names.iter().rev() {
-            remove(&self.folder.join(name))?;
+        // The folder may have changed during a long run.
+        let mut record = Record::read(folder)?;
+        let displaced = self.claim.displaced(folder, &record, &files)?;
+        let own = record.commands.entry(self.claim.command).or_default();
+        own.stage = Stage::Publishing;
+        for (name, digest) in files.iter().zip(&digests) {
+            own.files.entry(name.clone()).or_default().push(digest.clone());
         }
-        names.iter().try_for_each(|name| fs::rename(staging.join(name), self.folder.join(name)))?;
-        File::open(&self.folder)?.sync_all()
-    }
-}
+        record.save(folder)?;
+        staging.move_into(folder, &files, &displaced).map_err(Error::storage(folder))?;
 
-impl Drop for Output {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(self.folder.join(LOCK));
+        record.commands.values_mut().for_each(|other| other.files.retain(|name, _| !displaced.contains(name)));
+        let files = files.into_iter().zip(digests).map(|(name, digest)| (name, vec![digest])).collect();
+        record.commands.insert(self.claim.command, Written { files, stage: Stage::Publishing });
+        record.save(folder).map(|()| written)
     }
-}
 
-fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
+    /// Notes that the coordinator of this `launch` has only to let its workers go.
+    pub fn begin_dismissal(&self, launch: &str) -> Result<()> {
+        self.set_stage(Stage::Dismissing(launch.into()))
+    }
+
+    /// Whether a coordinator of this `launch` was lost after that, when its workers may have gone for good.
+    pub fn was_dismissing(&self, launch: &str) -> Result<bool> {
+        let written = Record::read(&self.folder)?.commands.remove(&self.claim.command);
+        Ok(written.is_some_and(|written| written.stage == Stage::Dismissing(launch.into())))
+    }
+
+    /// Marks the results as finished, and removes the checkpoints that led to them.
+    pub fn close(&self) -> Result<()> {
+        self.set_stage(Stage::Finished)?;
+        let has_checkpoints = matches!(self.claim.command, Command::Train | Command::Cv);
+        if has_checkpoints { unfinished::clear(&self.folder) } else { Ok(()) }
+    }
+
+    fn set_stage(&self, stage: Stage) -> Result<()> {
+        let mut record = Record::read(&self.folder)?;
+        record.commands.entry(self.claim.command).or_default().stage = stage;
+        record.save(&self.folder)
     }
 }

@@ -9,7 +9,7 @@ use polyome_mae::{Model, Prediction, Result, Views, write_atomically};
 use serde_json::json;
 use tch::Tensor;
 
-use super::{Labels, TableWriter, predictions};
+use super::{Coverage, Labels, TableWriter, predictions::PredictionTable};
 use crate::{account::view_summaries, console, report::performance::HeldOut, settings::Settings};
 
 pub const EMBEDDINGS: &str = "embeddings.tsv";
@@ -20,10 +20,16 @@ pub const SUMMARY: &str = "summary.json";
 pub const SURVIVAL: &str = "survival.tsv";
 
 /// Writes the resolved settings and the summary.
-pub fn write_summary(folder: &Path, settings: &Settings, mut summary: serde_json::Value) -> Result<()> {
-    summary["version"] = env!("CARGO_PKG_VERSION").into();
+pub fn write_summary(folder: &Path, settings: &Settings, summary: serde_json::Value) -> Result<()> {
     write_atomically(&folder.join(SETTINGS), settings.to_toml().as_bytes())?;
-    write_atomically(&folder.join(SUMMARY), format!("{summary:#}\n").as_bytes())
+    write_atomically(&folder.join(SUMMARY), summary_text(summary).as_bytes())
+}
+
+/// Adds what every summary has.
+pub fn summary_text(mut summary: serde_json::Value) -> String {
+    summary["version"] = env!("CARGO_PKG_VERSION").into();
+    summary["warnings"] = console::warnings().into();
+    format!("{summary:#}\n")
 }
 
 /// A model's answers for every sample that has a view.
@@ -36,6 +42,7 @@ pub struct Results<'a> {
     /// Training rows are never scored.
     pub scored: Vec<Scored>,
     views: serde_json::Value,
+    coverage: Coverage,
 }
 
 /// One target on the labelled samples of one split.
@@ -95,7 +102,16 @@ impl<'a> Results<'a> {
             let scores = held_out.predicted.scores(&held_out.truth);
             scored.extend((!scores.is_empty()).then_some(Scored { target, split, held_out, scores }));
         }
-        Ok(Self { model, samples, embeddings: prediction.embeddings, predicted, scored, views: view_summaries(views) })
+        let coverage = Coverage::of_model(views, model.schema.views.iter().map(|view| &view.name));
+        Ok(Self {
+            model,
+            samples,
+            embeddings: prediction.embeddings,
+            predicted,
+            scored,
+            views: view_summaries(views),
+            coverage,
+        })
     }
 
     /// `summary` holds the command's own entries.
@@ -109,13 +125,13 @@ impl<'a> Results<'a> {
             precision,
         )?;
 
-        let mut table = TableWriter::create(
-            &folder.join(PREDICTIONS),
-            &predictions::header(&["sample", "split"], task),
-            precision,
-        )?;
+        self.coverage.write(folder)?;
+        // A model of format 1 gives the very table that it gave when it was made.
+        let coverage = self.model.schema.provenance.as_ref().map(|_| &self.coverage);
+        let mut table =
+            PredictionTable::create(&folder.join(PREDICTIONS), &["sample", "split"], task, coverage, precision)?;
         for (row, (id, split)) in self.samples.iter().enumerate() {
-            predictions::write_row(&mut table, &[id, split.name()], task, &self.predicted, row)?;
+            table.row(&[id, split.name()], &self.predicted, row)?;
         }
         table.finish()?;
         self.write_survival(&folder.join(SURVIVAL), &settings.data.survival_times)?;

@@ -23,7 +23,7 @@ const VARIABLE_PREFIX: &str = "POLYOME_";
 /// Keys without a default, by the type of their value.
 const PATHS: [&str; 5] =
     ["clinical", "views.NAME.file", "views.NAME.network", "views.NAME.aliases", "views.NAME.genes"];
-const TEXTS: [&str; 7] = [
+const TEXTS: [&str; 9] = [
     "split",
     "group",
     "cv.fold_column",
@@ -31,6 +31,8 @@ const TEXTS: [&str; 7] = [
     "views.NAME.modality",
     "views.NAME.layer",
     "views.NAME.transform",
+    "views.NAME.scale",
+    "views.NAME.zeros",
 ];
 /// Lists of names. One name may stand for a list.
 const LISTS: [&str; 8] = [
@@ -127,6 +129,9 @@ fn given<'a>(study: &'a Study, known: &BTreeMap<String, Value>) -> Result<Vec<En
         let name = name.to_string_lossy();
         let Some(written) = name.strip_prefix(VARIABLE_PREFIX).map(str::to_lowercase) else { continue };
         let key = known.keys().find(|key| key.replace('.', "_") == written).cloned();
+        if key.is_none() && !is_meant_as_setting(&written, known) {
+            continue;
+        }
         let key: Key = parts(&key.unwrap_or_else(|| written.replace("__", ".")));
         add(&name, key.clone(), from_text(&key, &value.to_string_lossy()));
     }
@@ -145,6 +150,13 @@ fn given<'a>(study: &'a Study, known: &BTreeMap<String, Value>) -> Result<Vec<En
     }
     study.overrides.set.iter().for_each(|(key, text)| add("--set", parts(key), from_text(&parts(key), text)));
     Ok(given)
+}
+
+/// Users and Kubernetes have variables of their own, such as `POLYOME_HOME` and `POLYOME_PORT`. A slip of the keyboard
+/// must still be an error.
+fn is_meant_as_setting(variable: &str, known: &BTreeMap<String, Value>) -> bool {
+    let is_near = |key: &String| strsim::damerau_levenshtein(variable, &key.replace('.', "_")) <= 1 + key.len() / 8;
+    variable.contains("__") || variable.starts_with("views_") || known.keys().any(is_near)
 }
 
 /// A variable's or `--set`'s value. A list is given as in TOML, or with just commas.

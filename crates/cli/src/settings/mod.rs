@@ -22,14 +22,29 @@ const MOST_VIEWS: usize = 64;
 pub const MOST_FOLDS: usize = 1000;
 const MOST_REPEATS: usize = 100;
 /// Keys, or their first parts, that change where and how fast a run goes, but not its result.
-const PLACEMENT: [&str; 8] =
-    ["clinical", "data.streaming", "data.survival_times", "device", "threads", "checkpoint", "admin", "cluster"];
+const PLACEMENT: [&str; 9] = [
+    "clinical",
+    "data.streaming",
+    "data.survival_times",
+    "data.min_coverage",
+    "device",
+    "threads",
+    "checkpoint",
+    "admin",
+    "cluster",
+];
 /// A view's keys that change the result in a way that its data's fingerprint does not show.
-const PREPROCESSING: [&str; 4] = ["transform", "max_missing", "top_variance", "exclude"];
+const PREPROCESSING: [&str; 6] = ["transform", "scale", "zeros", "max_missing", "top_variance", "exclude"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    /// The study file that these came from.
+    #[serde(skip)]
+    pub study_file: Option<PathBuf>,
+    /// For a run of format 1, which looked for no patient column.
+    #[serde(skip)]
+    pub ignores_patient_column: bool,
     pub clinical: Option<PathBuf>,
     pub target: Vec<String>,
     pub survival: Vec<String>,
@@ -52,7 +67,7 @@ pub struct Settings {
     pub cluster: ClusterSettings,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DataSettings {
     pub complete_samples: bool,
@@ -60,6 +75,21 @@ pub struct DataSettings {
     pub classes: Vec<String>,
     pub numbers: Vec<String>,
     pub survival_times: Vec<u64>,
+    /// The least share of what a model relies on in a view that `predict` accepts.
+    pub min_coverage: f64,
+}
+
+impl Default for DataSettings {
+    fn default() -> Self {
+        Self {
+            complete_samples: false,
+            streaming: Streaming::default(),
+            classes: vec![],
+            numbers: vec![],
+            survival_times: vec![],
+            min_coverage: 0.5,
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -102,6 +132,7 @@ impl Settings {
     pub fn resolve(study: &Study) -> Result<Self> {
         let (settings, mut problems) = layers::resolve(study)?;
         problems.extend(settings.problems());
+        let settings = Self { study_file: study.file.clone(), ..settings };
         if problems.is_empty() { Ok(settings) } else { Err(problems_as_error(problems)) }
     }
 
@@ -111,7 +142,18 @@ impl Settings {
         if settings.views.is_empty() {
             return Err(Error::Input("there is no view. Give a study file, or --view NAME=FILE".into()));
         }
-        Ok(settings)
+        match settings.views.iter().find(|(_, view)| view.network.is_none() && view.aliases.is_some()) {
+            Some((name, _)) => Err(Error::Input(format!(
+                "view {name} has aliases, but no network. Only `predict` matches features through them"
+            ))),
+            None => Ok(settings),
+        }
+    }
+
+    /// Every file that the study is read from.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let views = self.views.values().flat_map(ViewSource::paths);
+        views.chain(self.clinical.clone()).chain(self.study_file.clone()).collect()
     }
 
     fn problems(&self) -> Vec<String> {
@@ -131,10 +173,7 @@ impl Settings {
                 ),
                 (view.top_variance != Some(0), format!("views.{name}.top_variance must be 1 or more")),
                 (view.min_score.is_none_or(f64::is_finite), format!("views.{name}.min_score must be finite")),
-                (
-                    view.network.is_some() || (view.aliases.is_none() && view.genes.is_none()),
-                    format!("view {name} has aliases or genes, but no network"),
-                ),
+                (view.network.is_some() || view.genes.is_none(), format!("view {name} has genes, but no network")),
             ];
             problems.extend(rules.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem));
         }
@@ -144,6 +183,9 @@ impl Settings {
         problems.extend(
             (!(1..=MOST_REPEATS).contains(&self.cv.repeats))
                 .then(|| format!("cv.repeats must be from 1 to {MOST_REPEATS}")),
+        );
+        problems.extend(
+            (!(0.0..=1.0).contains(&self.data.min_coverage)).then(|| "data.min_coverage must be from 0 to 1".into()),
         );
         problems.extend(self.column_problems());
         problems

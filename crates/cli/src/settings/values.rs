@@ -39,7 +39,9 @@ pub fn choices(pattern: &str, error: &ConfigError) -> String {
         "cv.baselines" => "expected views or jive".into(),
         "cv.controls" => "expected shuffled, terms or network".into(),
         "data.streaming" => "expected auto, always or never".into(),
-        "views.NAME.transform" => "expected none, log or counts".into(),
+        "views.NAME.transform" => "expected none, log, counts or rank".into(),
+        "views.NAME.scale" => "expected feature or view".into(),
+        "views.NAME.zeros" => "expected measured or missing".into(),
         "views.NAME.samples" => "expected rows or columns".into(),
         _ => error.to_string().replace(&format!(" for key `{pattern}`"), ""),
     }

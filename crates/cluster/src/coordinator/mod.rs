@@ -10,11 +10,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use itertools::Itertools;
 use metrics::gauge;
 use polyome_mae::{Error, Result};
-use tokio::time::timeout;
+use tokio::{select, time::timeout};
 
 use crate::{
     ClusterSettings, Credentials, Roster,
@@ -28,6 +28,8 @@ use lobby::Lobby;
 
 /// Workers that are only starting are not worth a message.
 const QUIET: Duration = Duration::from_secs(5);
+/// A worker that is cut off takes one timeout to notice, and a first try to join again can take another.
+const FAREWELL_TIMEOUTS: u32 = 4;
 
 pub struct Coordinator {
     roster: Roster,
@@ -98,27 +100,40 @@ impl Coordinator {
         }
     }
 
-    /// Tells the workers that the run is over, or why it cannot go on. Ranks that are away get one timeout to hear it.
-    pub fn dismiss(mut self, failure: Option<&Error>) {
-        let (stamp, deadline) = (Stamp::default(), Instant::now() + self.transport.settings.timeout());
+    /// Tells the workers that the run is over, or why it cannot go on. A rank that does not answer may have been cut off,
+    /// and gets the time to notice that and join again.
+    pub fn dismiss(self, failure: Option<&Error>) {
+        let Self { roster, lobby, links, transport } = self;
+        let stamp = Stamp::default();
         let farewell =
             || failure.map_or(Packet::bare(&stamp, Body::Finished(Empty {})), |error| Packet::failure(&stamp, error));
-        let mut told: HashSet<_> = (0..self.links.len() as u32).collect();
-        self.links.iter().for_each(|link| link.send(farewell()));
-        loop {
-            for Arrival { hello, link, .. } in self.lobby.take_all() {
-                told.insert(hello.rank);
-                link.send(farewell());
-                self.links.push(link);
+        let tell = async |rank: u32, mut link: Link| {
+            link.send(farewell());
+            loop {
+                match link.receive().await {
+                    Ok(Packet { body: Body::Finished(_), .. }) => return Some(rank),
+                    // It was still answering a request, which the farewell may have ended.
+                    Ok(_) => {}
+                    Err(Error::Input(_)) => link.send(farewell()),
+                    Err(_) => return None,
+                }
             }
-            if told.len() == self.roster.size() || Instant::now() >= deadline {
-                break;
+        };
+        let mut telling: FuturesUnordered<_> = (0..).zip(links).map(|(rank, link)| tell(rank, link)).collect();
+        let until_all_have_heard = async {
+            let mut heard = HashSet::new();
+            while heard.len() < roster.size() {
+                telling.extend(lobby.take_all().into_iter().map(|Arrival { hello, link, .. }| tell(hello.rank, link)));
+                select! {
+                    Some(rank) = telling.next() => heard.extend(rank),
+                    () = lobby.arrived.notified() => {}
+                }
             }
-            self.await_arrival(deadline.saturating_duration_since(Instant::now()));
-        }
-        // A worker closes its link once it has heard, perhaps after answering a request.
-        let closed = self.links.iter_mut().map(async |link| while link.receive().await.is_ok() {});
-        let _ = self.transport.runtime.block_on(async { timeout(QUIET, join_all(closed)).await });
+            // Spares.
+            let _ = timeout(QUIET, telling.count()).await;
+        };
+        let wait = transport.settings.timeout() * if failure.is_some() { 1 } else { FAREWELL_TIMEOUTS };
+        let _ = transport.runtime.block_on(async { timeout(wait, until_all_have_heard).await });
     }
 
     fn await_arrival(&self, at_most: Duration) {

@@ -38,6 +38,10 @@ pub fn read_numbers(
     if let Some(doubt) = notation.doubt() {
         return Err(Error::in_file(&clinical.path, format!("column {column:?}: {doubt}")));
     }
+    if let Some(huge) = values.iter().flatten().find(|value| value.abs() > f32::MAX.into()) {
+        let problem = format!("column {column:?} has {huge:e}, and the limit is 3e38. Correct it, or use another unit");
+        return Err(Error::in_file(&clinical.path, problem));
+    }
     Ok(values.into_iter().map(|value| value.filter(|value| !value.is_nan())).collect())
 }
 

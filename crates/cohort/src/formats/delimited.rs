@@ -61,7 +61,7 @@ pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
     read_block(&mut records, &mut block, header.names.len())?;
     while !block.is_empty() {
         let start = values.len();
-        values.resize(start + block.len() * width).map_err(|error| Error::in_file(&header.path, error))?;
+        values.resize(start + block.len() * width).map_err(|error| error.reading(&header.path))?;
         let cells = values[start..].par_chunks_mut(width);
         let (read, parsed) = rayon::join(
             || read_block(&mut records, &mut next, header.names.len()),
@@ -89,7 +89,7 @@ pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
             }
         }
         check_shape(axes.rows.len(), width).map_err(|problem| Error::in_file(&header.path, problem))?;
-        values.resize(axes.rows.len() * width).map_err(|error| Error::in_file(&header.path, error))?;
+        values.resize(axes.rows.len() * width).map_err(|error| error.reading(&header.path))?;
         read?;
         std::mem::swap(&mut block, &mut next);
     }
@@ -231,6 +231,6 @@ impl<'a> RowParser<'a> {
     fn bad_cell(&self, record: &Record, column: usize, problem: &str) -> Error {
         let place = format!("{}, line {}, column {}", self.header.path.display(), record.line, column + 1);
         let (name, cell) = (quoted(&self.header.names[column]), quoted(&String::from_utf8_lossy(record.cell(column))));
-        Error(format!("{place} ({name}): {cell} {problem}. Correct it, or write NA for a missing value"))
+        Error::Input(format!("{place} ({name}): {cell} {problem}. Correct it, or write NA for a missing value"))
     }
 }

@@ -26,7 +26,7 @@ pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
     let mut axes = Axes::new(&source.file, index(&samples)?, index(&features)?);
     axes.samples_in = Some(SamplesIn::Rows);
     check_shape(axes.rows.len(), axes.columns.len()).or_else(refuse)?;
-    values.resize(axes.rows.len() * axes.columns.len()).or_else(refuse)?;
+    values.resize(axes.rows.len() * axes.columns.len())?;
     match (data.dataset(&name), data.group(&name)) {
         (Ok(dense), _) => read_dense(&dense, &axes, &mut values)?,
         (_, Ok(sparse)) => {

@@ -13,8 +13,19 @@ use crate::{
 /// A row, a column and a value. The first holds the numbers of rows, columns and entries.
 type Entry = (usize, usize, f64);
 
+const MATRICES: [&str; 2] = ["matrix.mtx", "matrix.mtx.gz"];
+const FEATURES: [&str; 2] = ["features", "genes"];
+const BARCODES: [&str; 1] = ["barcodes"];
+
+/// Every path that reading a MatrixMarket file, or its folder, looks at. A new file at any would change the view.
+pub fn paths(given: &Path) -> Vec<PathBuf> {
+    let matrices = if given.is_dir() { MATRICES.map(|name| given.join(name)).to_vec() } else { vec![given.into()] };
+    let names = beside(&matrices[0], &[&FEATURES[..], &BARCODES].concat());
+    [matrices, names].concat()
+}
+
 pub fn in_folder(folder: &Path) -> Result<PathBuf> {
-    let found = ["matrix.mtx", "matrix.mtx.gz"].map(|name| folder.join(name)).into_iter().find(|path| path.exists());
+    let found = MATRICES.map(|name| folder.join(name)).into_iter().find(|path| path.exists());
     found.ok_or_else(|| Error::in_file(folder, "it is a folder, and has no matrix.mtx. Name a file"))
 }
 
@@ -44,7 +55,7 @@ pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
         next()?.and_then(|(_, sizes)| sizes).ok_or_else(|| Error::damaged(&path, "its sizes are missing"))?;
     check_shape(rows, columns).map_err(|problem| Error::in_file(&path, problem))?;
     let axes = axes(&path, rows, columns)?;
-    values.resize(rows * columns).map_err(|error| Error::in_file(&path, error))?;
+    values.resize(rows * columns).map_err(|error| error.reading(&path))?;
 
     let (cells, mut found) = (&mut values[..], 0.0);
     while let Some((line, entry)) = next()? {
@@ -69,7 +80,7 @@ fn triple(line: &[u8], is_pattern: bool) -> Option<Entry> {
 
 fn axes(path: &Path, rows: usize, columns: usize) -> Result<Axes> {
     // The second column has gene symbols, which networks use.
-    let (features, samples) = (names(path, &["features", "genes"], 1)?, names(path, &["barcodes"], 0)?);
+    let (features, samples) = (names(path, &FEATURES, 1)?, names(path, &BARCODES, 0)?);
     let (axes, samples_in) = match (features.len(), samples.len()) {
         sizes if sizes == (rows, columns) => (Axes::new(path, features, samples), SamplesIn::Columns),
         sizes if sizes == (columns, rows) => (Axes::new(path, samples, features), SamplesIn::Rows),
@@ -85,21 +96,26 @@ fn axes(path: &Path, rows: usize, columns: usize) -> Result<Axes> {
     Ok(Axes { samples_in: Some(samples_in), ..axes })
 }
 
-/// From the file beside `matrix` that has one of `stems` in place of `matrix.mtx`.
-fn names(matrix: &Path, stems: &[&str], column: usize) -> Result<Vec<String>> {
+/// The paths that have one of `stems` in place of `matrix.mtx`.
+fn beside(matrix: &Path, stems: &[&str]) -> Vec<PathBuf> {
     let name = matrix.file_name().unwrap_or_default().to_string_lossy();
     let prefix = name.rsplit_once("matrix").map_or("", |(prefix, _)| prefix);
-    let candidates = stems
-        .iter()
-        .cartesian_product(["tsv", "tsv.gz"])
-        .map(|(stem, ending)| matrix.with_file_name(format!("{prefix}{stem}.{ending}")));
-    let path = candidates.into_iter().find(|path| path.exists());
-    let path = path.ok_or_else(|| Error::in_file(matrix, format!("{prefix}{}.tsv must be beside it", stems[0])))?;
-    let (mut lines, mut record, mut names) = (Lines::open(&path)?, Record::default(), Vec::new());
+    let names = stems.iter().cartesian_product(["tsv", "tsv.gz"]);
+    names.map(|(stem, ending)| matrix.with_file_name(format!("{prefix}{stem}.{ending}"))).collect()
+}
+
+fn names(matrix: &Path, stems: &[&str], column: usize) -> Result<Vec<String>> {
+    let candidates = beside(matrix, stems);
+    let absent = || {
+        let usual = candidates[0].file_name().unwrap_or_default();
+        Error::in_file(matrix, format!("{} must be beside it", usual.display()))
+    };
+    let path = candidates.iter().find(|path| path.exists()).ok_or_else(absent)?;
+    let (mut lines, mut record, mut names) = (Lines::open(path)?, Record::default(), Vec::new());
     while names.len() <= LONGEST_AXIS && lines.read(&mut record)? {
         record.split(b'\t');
         if record.used_len() > 0 {
-            names.push(record.text(column.min(record.used_len() - 1), &path)?.to_owned());
+            names.push(record.text(column.min(record.used_len() - 1), path)?.to_owned());
         }
     }
     Ok(names)

@@ -13,7 +13,7 @@ use std::{
     fs::File,
     io::Read,
     panic::{AssertUnwindSafe, catch_unwind},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::{Error, Matrix, Result, Values, ViewSource, text::Lines};
@@ -45,15 +45,15 @@ fn guarded<T>(path: &Path, read: impl FnOnce() -> Parsed<T>) -> Result<T> {
     IS_GUARDED.set(true);
     let result = catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err("its structure is inconsistent".into()));
     IS_GUARDED.set(false);
-    result.map_err(|error| match error.downcast::<Error>() {
-        Ok(refusal) => Error::in_file(path, refusal),
+    result.map_err(|error| match error.downcast::<Error>().map(|ours| *ours) {
+        Ok(ours) => ours.reading(path),
         Err(error) => Error::damaged(path, error),
     })
 }
 
 /// A sound file that cannot be used, within [`guarded`].
 fn refuse<T>(problem: impl ToString) -> Parsed<T> {
-    Err(Error(problem.to_string()).into())
+    Err(Error::Input(problem.to_string()).into())
 }
 
 impl Format {
@@ -78,6 +78,15 @@ impl Format {
             None if start.starts_with(b"MuData (") => Self::Hdf5,
             None => Self::Text,
         })
+    }
+}
+
+impl ViewSource {
+    /// Every path that reading the view and its network may look at.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let is_matrix_market = self.file.is_dir() || self.file.to_string_lossy().to_lowercase().contains(".mtx");
+        let own = if is_matrix_market { matrix_market::paths(&self.file) } else { vec![self.file.clone()] };
+        own.into_iter().chain([&self.network, &self.aliases, &self.genes].into_iter().flatten().cloned()).collect()
     }
 }
 

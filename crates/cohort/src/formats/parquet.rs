@@ -41,7 +41,7 @@ pub fn matrix(path: &Path, mut values: Values) -> Parsed<Matrix> {
         let (start, rows, group) = (axes.rows.len(), usize::try_from(group.num_rows())?, reader.get_row_group(index)?);
         check_shape(start + rows, columns.len()).or_else(refuse)?;
         axes.rows.extend(ids(group.get_column_reader(id_column)?, rows)?);
-        values.resize(axes.rows.len() * columns.len()).or_else(refuse)?;
+        values.resize(axes.rows.len() * columns.len())?;
         for (tile, sources) in columns.chunks(TILE).enumerate() {
             let read: Vec<_> =
                 sources.iter().map(|&source| numbers(group.get_column_reader(source)?, rows)).try_collect()?;

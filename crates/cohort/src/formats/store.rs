@@ -27,7 +27,7 @@ impl Matrix {
     /// One that was already packed is copied.
     pub fn seal(self, path: &Path) -> io::Result<()> {
         let checksums = self.checksums();
-        let Values::Writing { file, map, cells } = self.values else {
+        let Values::Writing { file, map, cells, .. } = self.values else {
             return std::fs::copy(&self.axes.path, path).map(drop);
         };
         map.flush()?;

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use crate::{Error, Result, ViewSource, examples, limits::MOST_EDGES, matrix::base_name, seed::Seed};
 use genes::GeneTable;
-use names::Names;
+pub(crate) use names::Names;
 
 /// Two nodes and a weight.
 type Edge = (u32, u32, f64);

@@ -1,22 +1,27 @@
-//! Preprocessing, fitted on training rows: a transform for counts or skewed intensities, the choice of features,
-//! and z-scores that outliers cannot distort.
-//!
-//! Every statistic is a sum over rows, so replicas that hold different rows arrive at the same result.
+//! The one preprocessing that every command uses: a transform, a choice of features, and a scale that neither outliers
+//! nor rare features can distort.
 
+mod comparison;
+mod depth;
+mod fit;
 mod moments;
+mod outliers;
+mod profile;
+mod ranks;
+mod training;
 mod transform;
 
 use itertools::Itertools;
 
-use crate::{Transform, View, ViewSource};
-use moments::{Moments, Training};
-use transform::Transformer;
+use crate::{Scale, Transform, Zeros};
+pub use comparison::{Comparison, Mismatch};
+pub use depth::Depth;
+pub use ranks::{QUANTILES, Ranks};
+pub(crate) use training::quantile;
+pub use transform::Transformer;
 
-/// Z-scores are clipped here, and cells beyond it do not count in the mean and the spread.
+/// Z-scores are clipped here.
 pub const CLIP: f64 = 6.0;
-/// Removing a huge outlier can uncover a lesser one.
-const TRIMMING_ROUNDS: usize = 2;
-const MAX_MISSING: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FeatureStatus {
@@ -27,15 +32,55 @@ pub enum FeatureStatus {
     Excluded,
 }
 
-/// For each feature of a view.
+/// Of the training rows, after the transform.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FeatureStatistics {
+    pub centre: f64,
+    /// What the centred value is divided by.
+    pub spread: f64,
+    /// A value further than this from the centre is clipped.
+    pub limit: f64,
+    /// The standard deviation, without outliers.
+    pub deviation: f64,
+    /// The share of the rows that have a value.
+    pub observed: f64,
+}
+
+/// What held of the training cells, and so must hold of new ones.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ValueKind {
+    pub is_counts: bool,
+    pub is_non_negative: bool,
+}
+
+/// What was decided for a view as a whole.
+#[derive(Clone, Copy, Debug)]
+pub struct Choices {
+    pub transform: Transform,
+    pub zeros: Zeros,
+    pub scale: Scale,
+    /// How many features have each of [`FeatureStatus::ALL`].
+    pub status_counts: [u32; FeatureStatus::ALL.len()],
+}
+
 #[derive(Clone, Debug)]
 pub struct Preprocessing {
+    pub transformer: Transformer,
+    pub scale: Scale,
+    pub kind: ValueKind,
+    /// For each feature.
     pub status: Vec<FeatureStatus>,
-    pub centre: Vec<f64>,
-    pub spread: Vec<f64>,
-    transformer: Transformer,
-    /// The model's inputs: each one's feature, centre, and factor.
-    inputs: Vec<(usize, f64, f64)>,
+    pub features: Vec<FeatureStatistics>,
+    inputs: Vec<Input>,
+}
+
+/// A kept feature.
+#[derive(Clone, Copy, Debug, Default)]
+struct Input {
+    feature: usize,
+    centre: f64,
+    limit: f64,
+    factor: f64,
 }
 
 impl FeatureStatus {
@@ -46,121 +91,73 @@ impl FeatureStatus {
     }
 }
 
-impl Transform {
-    pub const ALL: [Self; 3] = [Self::None, Self::Log, Self::Counts];
-
-    pub fn name(self) -> &'static str {
-        ["none", "log", "counts"][self as usize]
+impl Choices {
+    pub fn kept(&self) -> usize {
+        self.status_counts[FeatureStatus::Kept as usize] as usize
     }
 }
 
 impl Preprocessing {
-    /// Fits on `rows`. Where other processes hold more training rows, `total` adds their sums to ours.
-    pub fn fit<E>(
-        view: &View,
-        rows: &[usize],
-        source: &ViewSource,
-        total: impl FnMut(Vec<f64>) -> Result<Vec<f64>, E>,
-    ) -> Result<Self, E> {
-        let mut training = Training { view, rows, total };
-        let mut transformer = Transformer::identity();
-        let (mut moments, profile) = training.moments(&transformer, None)?;
-        let transform = source.transform.unwrap_or_else(|| profile.suggest(&moments));
-        if transform != Transform::None {
-            transformer = Transformer { transform, means: moments.mean.clone() };
-            moments = training.moments(&transformer, None)?.0;
-        }
-        let observed = moments.count.clone();
-        for _ in 0..TRIMMING_ROUNDS {
-            let trimmed = training.moments(&transformer, Some((&moments, CLIP)))?.0;
-            if !moments.adopt(&trimmed) {
-                break;
-            }
-        }
-        let least_observed = (1.0 - source.max_missing.unwrap_or(MAX_MISSING)) * profile.rows - 1e-9;
-        let status =
-            choose_features(&moments, &observed, least_observed, source.excluded(&view.features), source.top_variance);
-        Ok(Self::from_parts(transform, transformer.means, status, moments.mean, moments.spread))
-    }
-
-    /// `means` are [`Self::means`].
     pub fn from_parts(
-        transform: Transform,
-        means: Vec<f64>,
+        transformer: Transformer,
+        scale: Scale,
+        kind: ValueKind,
         status: Vec<FeatureStatus>,
-        centre: Vec<f64>,
-        spread: Vec<f64>,
+        features: Vec<FeatureStatistics>,
     ) -> Self {
-        let kept = status.iter().positions(|&status| status == FeatureStatus::Kept);
-        let mut inputs = kept.map(|feature| (feature, centre[feature], spread[feature].recip())).collect_vec();
+        let input = |feature: usize| {
+            let FeatureStatistics { centre, spread, limit, .. } = features[feature];
+            Input { feature, centre, limit, factor: spread.recip() }
+        };
+        let mut inputs = status.iter().positions(|&status| status == FeatureStatus::Kept).map(input).collect_vec();
         // A view with nothing to keep still has a model, whose one input is always zero.
         if inputs.is_empty() {
-            inputs.push((0, 0.0, 0.0));
+            inputs.push(Input::default());
         }
-        Self { status, centre, spread, transformer: Transformer { transform, means }, inputs }
+        Self { transformer, scale, kind, status, features, inputs }
     }
 
-    pub fn transform(&self) -> Transform {
-        self.transformer.transform
+    /// The same, with at most this many of the kept features, spread evenly over them.
+    pub fn thinned(mut self, most: usize) -> Self {
+        let step = self.inputs.len().div_ceil(most);
+        for (_, input) in self.inputs.iter().enumerate().filter(|(index, _)| index % step != 0) {
+            self.status[input.feature] = FeatureStatus::LowVariance;
+        }
+        Self::from_parts(self.transformer, self.scale, self.kind, self.status, self.features)
     }
 
-    /// Each feature's training mean before the transform, or none if there is no transform.
-    pub fn means(&self) -> &[f64] {
-        &self.transformer.means
-    }
-
-    /// How many features have each of [`FeatureStatus::ALL`].
-    pub fn status_counts(&self) -> [u32; FeatureStatus::ALL.len()] {
-        FeatureStatus::ALL.map(|status| self.status.iter().filter(|&&own| own == status).count() as u32)
+    pub fn choices(&self) -> Choices {
+        let Transformer { transform, zeros, .. } = self.transformer;
+        let count = |status| self.status.iter().filter(|&&own| own == status).count() as u32;
+        Choices { transform, zeros, scale: self.scale, status_counts: FeatureStatus::ALL.map(count) }
     }
 
     /// The features that the model sees.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.inputs.iter().map(|input| input.0)
+        self.inputs.iter().map(|input| input.feature)
     }
 
     /// Sets `scaled` to the model's inputs for a row. Missing cells stay NaN.
     pub fn apply(&self, row: &[f32], scaled: &mut Vec<f64>) {
-        self.select(row, scaled, |value, centre, factor| ((value - centre) * factor).clamp(-CLIP, CLIP));
+        self.select(row, scaled, |value, input| (value - input.centre).clamp(-input.limit, input.limit) * input.factor);
     }
 
-    /// The same features, transformed but not made z-scores.
-    pub fn apply_unscaled(&self, row: &[f32], values: &mut Vec<f64>) {
-        self.select(row, values, |value, _, _| value);
+    /// The same for a decomposition, which centres the features and scales the whole view by itself.
+    pub fn apply_uncentred(&self, row: &[f32], values: &mut Vec<f64>) {
+        self.select(row, values, |value, &Input { centre, limit, factor, .. }| {
+            value.clamp(centre - limit, centre + limit) * if self.scale == Scale::Feature { factor } else { 1.0 }
+        });
     }
 
-    /// A z-score of `feature` in the file's own units. Counts are for a sample of the same depth as `row`.
+    /// A scaled value of `feature` in the file's own units. Counts are for a sample of the same depth as `row`.
     pub fn restorer(&self, row: &[f32]) -> impl Fn(usize, f64) -> f64 {
         let inverse = self.transformer.inverse(row);
-        move |feature, score| inverse(self.centre[feature] + self.spread[feature] * score)
+        move |feature, score| inverse(feature, self.features[feature].centre + self.features[feature].spread * score)
     }
 
-    fn select(&self, row: &[f32], values: &mut Vec<f64>, scale: impl Fn(f64, f64, f64) -> f64) {
-        self.transformer.apply(row, values);
-        for (input, &(feature, centre, factor)) in self.inputs.iter().enumerate() {
-            values[input] = scale(values[feature], centre, factor);
-        }
-        values.truncate(self.inputs.len());
+    fn select(&self, row: &[f32], values: &mut Vec<f64>, scale: impl Fn(f64, &Input) -> f64) {
+        let read = self.transformer.reader(row);
+        values.clear();
+        values.extend(self.inputs.iter().map(|input| scale(read(input.feature, row[input.feature]), input)));
     }
-}
-
-fn choose_features(
-    moments: &Moments,
-    observed: &[f64],
-    least_observed: f64,
-    excluded: Vec<bool>,
-    top_variance: Option<usize>,
-) -> Vec<FeatureStatus> {
-    let status = |(&spread, &observed, is_excluded): (&f64, &f64, bool)| match () {
-        () if is_excluded => FeatureStatus::Excluded,
-        () if observed < least_observed || observed == 0.0 => FeatureStatus::MostlyMissing,
-        () if spread == 0.0 => FeatureStatus::Constant,
-        () => FeatureStatus::Kept,
-    };
-    let mut status = itertools::izip!(&moments.spread, observed, excluded).map(status).collect_vec();
-    // As f32, so that spreads that are equal but for the order of summing tie, and go by name.
-    let kept = status.iter().positions(|&status| status == FeatureStatus::Kept);
-    let by_spread = kept.sorted_by(|&a, &b| (moments.spread[b] as f32).total_cmp(&(moments.spread[a] as f32)));
-    by_spread.skip(top_variance.unwrap_or(usize::MAX)).for_each(|feature| status[feature] = FeatureStatus::LowVariance);
-    status
 }

@@ -1,103 +1,72 @@
-//! Recognises counts and skewed intensities, and takes their logarithm.
+//! From a row's cells to values on which differences are meaningful.
 
-use super::moments::Moments;
-use crate::Transform;
-
-/// No logarithm, percentage, genotype or copy number is above this.
-const LARGE: f32 = 100.0;
-/// Nor is a genotype or, but rarely, a copy number above this, while shallow counts are.
-const MODERATE: f32 = 10.0;
-/// With fewer features, a sample's total is signal rather than sequencing depth.
-const LEAST_COUNTED_FEATURES: usize = 50;
+use super::{depth::Depth, ranks::Ranks, training::Training};
+use crate::{Transform, Zeros};
 
 #[derive(Clone, Debug)]
 pub struct Transformer {
     pub transform: Transform,
-    pub means: Vec<f64>,
+    pub zeros: Zeros,
+    /// Empty unless the transform needs them.
+    pub depth: Depth,
+    pub ranks: Ranks,
 }
 
-/// How many training rows there are, and how many of their cells are of each kind.
-pub struct Profile {
-    pub rows: f64,
-    negative: f64,
-    fractional: f64,
-    moderate: f64,
-    large: f64,
+impl Zeros {
+    /// The cell, or NaN if it says that nothing was measured.
+    pub fn read(self, cell: f32) -> f32 {
+        if self == Self::Missing && cell == 0.0 { f32::NAN } else { cell }
+    }
 }
 
 impl Transformer {
-    pub fn identity() -> Self {
-        Self { transform: Transform::None, means: Vec::new() }
+    pub(super) fn fit<E>(
+        training: &mut Training<E>,
+        transform: Transform,
+        zeros: Zeros,
+        excluded: &[bool],
+    ) -> Result<Self, E> {
+        let mut fitted = Self { transform, zeros, depth: Depth::default(), ranks: Ranks::default() };
+        let read = |feature: usize, cell| if excluded[feature] { f64::NAN } else { zeros.read(cell).into() };
+        match transform {
+            Transform::Counts => fitted.depth = Depth::fit(training, excluded)?,
+            Transform::Rank => fitted.ranks = Ranks::fit(training, &read)?,
+            Transform::None | Transform::Log => {}
+        }
+        Ok(fitted)
     }
 
-    pub fn apply(&self, row: &[f32], values: &mut Vec<f64>) {
+    /// What turns a feature's cell in this row into its value. A missing cell is NaN.
+    pub(super) fn reader<'a>(&'a self, row: &[f32]) -> impl Fn(usize, f32) -> f64 + use<'a> {
+        let factor = self.depth_of(row).recip() as f32;
+        move |feature, cell| {
+            let cell = self.zeros.read(cell);
+            match self.transform {
+                Transform::None => cell.into(),
+                Transform::Log | Transform::Counts if cell <= 0.0 => 0.0,
+                Transform::Log | Transform::Counts => (cell * factor).clamp(0.0, f32::MAX).ln_1p().into(),
+                Transform::Rank => self.ranks.score(feature, cell),
+            }
+        }
+    }
+
+    pub(super) fn apply(&self, row: &[f32], values: &mut Vec<f64>) {
+        let read = self.reader(row);
         values.clear();
-        let scale = match self.transform {
-            Transform::None => return values.extend(row.iter().map(|&value| f64::from(value))),
-            Transform::Log => 1.0,
-            Transform::Counts => self.depth(row).recip() as f32,
-        };
-        values.extend(row.iter().map(|value| f64::from((value * scale).clamp(0.0, f32::MAX).ln_1p())));
+        values.extend(row.iter().enumerate().map(|(feature, &cell)| read(feature, cell)));
     }
 
-    /// Undoes [`Self::apply`] for this row.
-    pub fn inverse(&self, row: &[f32]) -> impl Fn(f64) -> f64 + use<> {
-        let (transform, depth) =
-            (self.transform, if self.transform == Transform::Counts { self.depth(row) } else { 1.0 });
-        move |value| if transform == Transform::None { value } else { value.exp_m1().max(0.0) * depth }
-    }
-
-    /// The row's total over an average row's, on the features that it has.
-    fn depth(&self, row: &[f32]) -> f64 {
-        let observed = row.iter().zip(&self.means).filter(|(value, _)| !value.is_nan());
-        let (total, usual) =
-            observed.fold((0.0, 0.0), |(total, usual), (&value, mean)| (total + f64::from(value), usual + mean));
-        Some(total / usual).filter(|depth| (1e-12..1e12).contains(depth)).unwrap_or(1.0)
-    }
-}
-
-impl Profile {
-    pub const SUMS: usize = 5;
-
-    /// A row's part of the sums.
-    pub fn of_row(row: &[f32]) -> [f64; Self::SUMS] {
-        fn count(row: &[f32], test: impl Fn(f32) -> bool) -> f64 {
-            row.iter().fold(0_u32, |count, &value| count.wrapping_add(test(value).into())).into()
+    /// Undoes [`Self::reader`] for this row.
+    pub(super) fn inverse<'a>(&'a self, row: &[f32]) -> impl Fn(usize, f64) -> f64 + use<'a> {
+        let depth = self.depth_of(row);
+        move |feature, value| match self.transform {
+            Transform::None => value,
+            Transform::Log | Transform::Counts => value.exp_m1().max(0.0) * depth,
+            Transform::Rank => self.ranks.value(feature, value),
         }
-        // Adding 2^23 rounds a positive f32 to a whole number, and those above it are whole.
-        let is_fractional = |value: f32| value < 8_388_608.0 && (value + 8_388_608.0) - 8_388_608.0 != value;
-        [
-            1.0,
-            count(row, |value| value < 0.0),
-            count(row, is_fractional),
-            count(row, |value| value > MODERATE),
-            count(row, |value| value > LARGE),
-        ]
     }
 
-    pub fn from_sums([rows, negative, fractional, moderate, large]: [f64; Self::SUMS]) -> Self {
-        Self { rows, negative, fractional, moderate, large }
-    }
-
-    pub fn suggest(&self, moments: &Moments) -> Transform {
-        let cells: f64 = moments.count.iter().sum();
-        let pooled = |term: fn(f64, f64) -> f64| {
-            itertools::izip!(&moments.count, &moments.mean, &moments.spread)
-                .map(|(count, &mean, &spread)| count * term(mean, spread))
-                .sum::<f64>()
-                / cells
-        };
-        // The coefficient of variation of all cells together, which a long right tail makes large.
-        let variation =
-            (pooled(|mean, spread| mean * mean + spread * spread) / pooled(|mean, _| mean).powi(2) - 1.0).sqrt();
-        // A few stray values, such as 999 for missing, must not decide.
-        let is_large = self.large > 0.001 * cells;
-        let could_be_counts = self.fractional == 0.0 && moments.count.len() >= LEAST_COUNTED_FEATURES;
-        match () {
-            () if self.negative > 0.0 => Transform::None,
-            () if could_be_counts && (is_large || (self.moderate > 0.0 && variation > 1.5)) => Transform::Counts,
-            () if variation > 1.0 && (is_large || self.moderate > 0.01 * cells && self.large > 0.0) => Transform::Log,
-            () => Transform::None,
-        }
+    fn depth_of(&self, row: &[f32]) -> f64 {
+        if self.transform == Transform::Counts { self.depth.of(row) } else { 1.0 }
     }
 }

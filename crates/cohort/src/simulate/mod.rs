@@ -65,12 +65,12 @@ impl Simulation {
         fs::write(folder.join("study.toml"), study)
     }
 
-    /// The names of all that [`Self::write`] may write.
+    /// The files that [`Self::write`] may write outside `truth/`.
     pub fn entries(&self) -> Vec<String> {
         let views = numbered("view", self.features.len())
             .into_iter()
             .flat_map(|name| [format!("{name}.tsv"), format!("{name}_network.tsv")]);
-        ["study.toml", "clinical.tsv", "truth"].map(String::from).into_iter().chain(views).collect()
+        ["study.toml", "clinical.tsv"].map(String::from).into_iter().chain(views).collect()
     }
 
     fn has_view(&self, sample: usize, view: usize) -> bool {

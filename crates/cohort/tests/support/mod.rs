@@ -22,7 +22,7 @@ pub fn view(bytes: impl AsRef<[u8]>, clinical: Option<&Clinical>) -> Result<(Vec
     let matrix = matrix.tidy(layout.samples_in[0])?;
     let places: Vec<_> =
         matrix.axes.rows.iter().map(|id| layout.samples.binary_search(id).ok().map(|place| place as u32)).collect();
-    Ok((layout.samples, View::new(matrix, &places, None)?))
+    Ok((layout.samples, View::new(matrix, &places, None, &ViewSource::default())?))
 }
 
 pub fn names(names: &[&str]) -> Vec<String> {

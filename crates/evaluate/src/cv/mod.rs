@@ -9,6 +9,7 @@ use itertools::Itertools;
 use polyome_cohort::{Groups, Task, seed::Seed};
 use polyome_mae::{Context, Error, FitSettings, LossSettings, Model, Result, Tensors, Views};
 use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use crate::{Learner, Predicted, explain::freeze, folds::split_off, linear::LinearModels};
@@ -38,10 +39,17 @@ pub struct FoldResult {
     pub predicted: Vec<Predicted>,
     /// The mean squared error of the test samples' reconstructed z-scores, for the autoencoder and its controls.
     pub reconstruction: Option<f64>,
+    /// Whether all of the fold's ridge models reached their optimum.
+    pub converged: bool,
 }
 
 /// What the journal keeps of a fold, beside the scores.
-type Entries = Vec<(Method, Option<f64>)>;
+#[derive(Serialize, Deserialize)]
+struct Entries {
+    /// Each with its reconstruction error.
+    methods: Vec<(Method, Option<f64>)>,
+    converged: bool,
+}
 
 impl Fold {
     fn name(&self) -> String {
@@ -105,9 +113,9 @@ impl CrossValidation<'_> {
         let result = |(index, (method, reconstruction)): (usize, (Method, _))| {
             let scores = scores.get(&index.to_string(), &[fold.test.len() as i64, self.task.outputs() as i64])?;
             let predicted = Predicted::all(&self.task_of(&method).fitted_on(&fold.training), scores);
-            Ok(FoldResult { method, predicted, reconstruction })
+            Ok(FoldResult { method, predicted, reconstruction, converged: entries.converged })
         };
-        entries.into_iter().enumerate().map(result).collect()
+        entries.methods.into_iter().enumerate().map(result).collect()
     }
 
     fn compute(&self, fold: &Fold, views: &mut Views, context: Context) -> Result<(Entries, Tensors)> {
@@ -124,7 +132,11 @@ impl CrossValidation<'_> {
             context,
         };
         let (learned, baselines) = (learner.learn(views)?, LinearModels::new(&learner, learner.parts(views), views)?);
-        let linear = learned.linear.map_or_else(|| baselines.of_views(None, views).map(|linear| linear.model), Ok)?;
+        let mut converged = learned.converged && baselines.covariates.converged;
+        let mut ridge = |only, views: &mut Views| {
+            baselines.of_views(only, views).inspect(|ridge| converged &= ridge.converged).map(|ridge| ridge.model)
+        };
+        let linear = learned.linear.map_or_else(|| ridge(None, views), Ok)?;
         let preprocessing = linear.preprocessing()?;
 
         let mut models = vec![
@@ -134,8 +146,7 @@ impl CrossValidation<'_> {
         ];
         models.extend((!task.covariates.is_empty()).then(|| (Method::Covariates, baselines.covariates.model.clone())));
         for view in (0..views.summaries.len()).filter(|_| self.baselines.contains(&Baseline::Views)) {
-            models
-                .push((Method::View(views.summaries[view].name.clone()), baselines.of_views(Some(view), views)?.model));
+            models.push((Method::View(views.summaries[view].name.clone()), ridge(Some(view), views)?));
         }
         // The controls keep the tuning and the seeds, so that they differ from the autoencoder in one thing only.
         for (method, settings) in self.variants(&settings, views) {
@@ -160,10 +171,10 @@ impl CrossValidation<'_> {
             let model = Learner { name: &name, task: &task, ..learner }.learn(views)?.model;
             found.push(((Method::Shuffled, None), model.predict(views, &task, test)?.scores));
         }
-        let (entries, scores): (_, Vec<_>) = found.into_iter().unzip();
+        let (methods, scores): (_, Vec<_>) = found.into_iter().unzip();
         let mut tensors = Tensors::default();
         scores.iter().enumerate().for_each(|(index, scores)| tensors.keep(index.to_string(), scores));
-        Ok((entries, tensors))
+        Ok((Entries { methods, converged }, tensors))
     }
 
     fn variants(&self, settings: &FitSettings, views: &Views) -> Vec<(Method, FitSettings)> {

@@ -190,7 +190,8 @@ impl<'a> Imputer<'a> {
             done.inputs().zip(predicted).for_each(|(feature, &score)| scores[feature] = score);
             let restore = done.restorer(&row);
             let cell = |(feature, (&value, score)): (usize, (&f32, f64))| {
-                if value.is_nan() && !score.is_nan() { restore(feature, score) } else { value.into() }
+                let is_missing = done.transformer.zeros.read(value).is_nan();
+                if is_missing && !score.is_nan() { restore(feature, score) } else { value.into() }
             };
             row.iter().zip(scores).enumerate().map(cell).collect()
         };

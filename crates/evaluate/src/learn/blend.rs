@@ -46,9 +46,7 @@ impl Blend {
         ];
         let ((_, without), (weights, with)) =
             (weigh(parts, target, covariates, &additions[..1])?, weigh(parts, target, covariates, &additions)?);
-        let evidence = 2.0
-            * parts.held_out_count(target)
-            * (parts.held_out_loss(target, &without) - parts.held_out_loss(target, &with));
+        let evidence = parts.evidence(target, &without, &with);
         let trust = (1.0 - CHANCE_EVIDENCE / evidence.max(CHANCE_EVIDENCE)).max(LEAST_WEIGHT);
         let [autoencoder, linear] = [1.0, -1.0].map(|side| trust * (weights[1] / 2.0 + side * weights[2]));
         Ok(Self { autoencoder, linear, covariates: 1.0 + trust * weights[0] })
@@ -73,7 +71,8 @@ impl Learner<'_> {
         let out_of_fold =
             whole.iter().zip(self.factors(&blends)).map(|(scores, factors)| *scores * factors.unsqueeze(1)).sum();
         let model = self.combine(&blends, all.map(|component| &component.model))?;
-        Ok((Component { model, out_of_fold: Some(out_of_fold) }, blends))
+        let converged = all.iter().all(|component| component.converged);
+        Ok((Component { model, out_of_fold: Some(out_of_fold), converged }, blends))
     }
 
     /// `models` are the autoencoder, the ridge model, the covariates' and the intercept.

@@ -49,6 +49,8 @@ pub struct Learned {
     /// Empty if nothing was tuned.
     pub trials: Vec<Trial>,
     pub recipe: Recipe,
+    /// Whether its ridge models reached their optimum.
+    pub converged: bool,
 }
 
 /// What tuning chose.
@@ -79,6 +81,7 @@ impl Learner<'_> {
                 fitted,
                 trials: vec![],
                 recipe: Recipe { members: untuned, blends: vec![] },
+                converged: true,
             });
         }
         let models = LinearModels::new(self, self.settings.train.tune.then(|| self.parts(views)).flatten(), views)?;
@@ -90,7 +93,7 @@ impl Learner<'_> {
             .map_or((vec![], untuned, None), |searched| (searched.trials, searched.chosen, Some(searched.out_of_fold)));
 
         let (autoencoder, fitted) = self.fit_autoencoder(&chosen, &models.covariates.model, views)?;
-        let alone = Component { model: autoencoder.clone(), out_of_fold };
+        let alone = Component { model: autoencoder.clone(), out_of_fold, converged: models.covariates.converged };
         let (mut blended, blends) = match &linear {
             Some(linear) => self.blend(&alone, linear, &models)?,
             None => (alone, vec![]),
@@ -105,6 +108,7 @@ impl Learner<'_> {
             fitted,
             trials,
             recipe: Recipe { members: chosen, blends },
+            converged: blended.converged,
         })
     }
 
@@ -153,7 +157,7 @@ impl Learner<'_> {
     /// ones are used where folds give them for all rows.
     fn add_hazards(
         &self,
-        Component { model, out_of_fold }: &mut Component,
+        Component { model, out_of_fold, .. }: &mut Component,
         parts: Option<&Parts>,
         views: &mut Views,
     ) -> Result<()> {

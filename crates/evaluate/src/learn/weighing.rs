@@ -7,6 +7,10 @@ use tch::Tensor;
 
 use crate::linear::{Parts, Solver};
 
+/// The variance of the errors is estimated again until it moves by less than this share.
+const SETTLED: f64 = 0.01;
+const MOST_ROUNDS: usize = 8;
+
 /// Held-out scores, outputs x rows, and what is believed of their weight beforehand.
 pub struct Addition {
     pub scores: Tensor,
@@ -17,6 +21,25 @@ pub struct Addition {
 
 /// The weights for one target, and the scores that they give with `base`.
 pub fn weigh(parts: &Parts, target: usize, base: &Tensor, additions: &[Addition]) -> Result<(Vec<f64>, Tensor)> {
+    // A number's likelihood depends on the variance of the errors, and that on the weights.
+    let mut dispersion = parts.dispersion(target, base);
+    for _ in 1..MOST_ROUNDS {
+        let found = weigh_given(parts, target, base, additions, dispersion)?;
+        let before = std::mem::replace(&mut dispersion, parts.dispersion(target, &found.1));
+        if (dispersion / before - 1.0).abs() < SETTLED {
+            return Ok(found);
+        }
+    }
+    weigh_given(parts, target, base, additions, dispersion)
+}
+
+fn weigh_given(
+    parts: &Parts,
+    target: usize,
+    base: &Tensor,
+    additions: &[Addition],
+    dispersion: f64,
+) -> Result<(Vec<f64>, Tensor)> {
     let (outcome, stacked) =
         (&parts.outcomes[target], Tensor::stack(&additions.iter().map(|addition| &addition.scores).collect_vec(), 0));
     let (mask, flat) = (&parts.held * &outcome.labelled, stacked.flatten(1, 2));
@@ -27,9 +50,10 @@ pub fn weigh(parts: &Parts, target: usize, base: &Tensor, additions: &[Addition]
         let [means, variances] = [means, variances].map(|values| Tensor::from_slice(&values).view([1, 1, -1]));
         let gradient = |changes: &Tensor| {
             let (_, to_scores) = outcome.loss(&scores_with(&(changes + &means)), &mask);
-            flat.mv(&to_scores.sum_dim_intlist(0, false, None).reshape(-1)).view_as(changes)
+            flat.mv(&to_scores.sum_dim_intlist(0, false, None).reshape(-1)).view_as(changes) / dispersion
         };
-        let weights = Solver::EXACT.minimise(gradient, |dual| Ok(dual * &variances), means.zeros_like())?.1 + &means;
+        let weights =
+            Solver::EXACT.minimise(gradient, |dual| Ok(dual * &variances), means.zeros_like())?.scores + &means;
         // A weight that would be too low is held at its least, and the others are found again.
         match to_vec(&weights).iter().zip(additions).position(|(&weight, addition)| weight < addition.least) {
             Some(index) => priors[index] = (additions[index].least, 0.0),

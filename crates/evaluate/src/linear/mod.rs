@@ -25,6 +25,8 @@ const OUT_OF_FOLD: &str = "out_of_fold";
 pub struct Component {
     pub model: Model,
     pub out_of_fold: Option<Tensor>,
+    /// Whether every ridge model in it reached its optimum.
+    pub converged: bool,
 }
 
 pub struct LinearModels<'a> {
@@ -56,12 +58,17 @@ impl<'a> LinearModels<'a> {
             let tuned = tuning.as_ref().zip(tuning.as_ref().map(tune).transpose()?);
             let untuned = || vec![prior(0, if is_flat { 0.0 } else { UNTUNED }); flat.len()];
             let priors = tuned.as_ref().map_or_else(untuned, |(_, solution)| solution.priors.clone());
-            let weights = whole.covariate_weights(&whole.fit(&priors, no_features)?).get(0);
+            let solution = whole.fit(&priors, no_features)?;
+            let (weights, converged) = (whole.covariate_weights(&solution).get(0), solution.converged);
             let baselines = tuned.iter().flat_map(|(ridge, solution)| ridge.covariate_weights(solution).unbind(0));
             let baselines = baselines.map(|weights| to_vec(&weights)).collect_vec();
             let out_of_fold = tuned.map(|(ridge, solution)| ridge.parts.out_of_fold(&solution.scores));
             Ok((
-                Component { model: Model::of_covariates(task, &weights, views, settings.precision), out_of_fold },
+                Component {
+                    model: Model::of_covariates(task, &weights, views, settings.precision),
+                    out_of_fold,
+                    converged,
+                },
                 priors,
                 baselines,
             ))
@@ -78,37 +85,36 @@ impl<'a> LinearModels<'a> {
     pub fn of_views(&self, only: Option<usize>, views: &mut Views) -> Result<Component> {
         let Learner { task, settings, context, .. } = *self.learner;
         let name = self.learner.name_of(&only.map_or("linear".into(), |view| format!("linear-{view}")));
-        let (schema, mut weights) = context.once(&name, || {
-            let begin = |views, ridge: &Ridge| {
-                ViewKernel::begin(views, &name, &ridge.parts.rows, only, settings.precision, context)
-            };
-            let first = self.tuning.as_ref().unwrap_or(&self.whole);
-            let mut kernel = ViewKernel::begin(views, &name, &first.parts.rows, only, settings.precision, context)?;
-            let (priors, out_of_fold) = self.tune(kernel.products.features(), &mut |factor| kernel.times(factor))?;
-            if first.parts.rows != self.whole.parts.rows {
-                kernel = begin(kernel.products.views, &self.whole)?;
+        let ((schema, converged), mut weights) = context.once(&name, || {
+            let begin = |views, parts| ViewKernel::begin(views, &name, parts, only, settings.precision, context);
+            let mut kernel = begin(views, self.parts().unwrap_or(&self.whole.parts))?;
+            let (priors, out_of_fold) = self.tune(kernel.products.features(), &mut |duals| kernel.times(duals))?;
+            if self.tuning.is_some() {
+                kernel = begin(kernel.into_views(), &self.whole.parts)?;
             }
-            let solution = self.whole.fit(&priors, &mut |factor| kernel.times(factor))?;
+            let solution = self.whole.fit(&priors, &mut |duals| kernel.times(duals))?;
             let covariates = self.whole.covariate_weights(&solution).get(0);
             let model = Model::of_covariates(task, &covariates, kernel.products.views, settings.precision);
             let Model { schema, mut weights } =
                 kernel.products.add_member(model, &self.whole.feature_factor(&solution))?;
             out_of_fold.inspect(|scores| weights.keep(OUT_OF_FOLD, scores));
-            Ok((schema, weights))
+            Ok(((schema, solution.converged), weights))
         })?;
         let out_of_fold = weights.0.remove(OUT_OF_FOLD);
-        Ok(Component { model: Model { schema, weights }, out_of_fold })
+        Ok(Component { model: Model { schema, weights }, out_of_fold, converged })
     }
 
     /// The scores of new `samples` from a few features, given for the training rows and for them.
     /// There are no validation rows.
     pub fn of_features(&self, training: &Tensor, new: &Tensor, samples: &[u32]) -> Result<Tensor> {
-        let rows = self.parts().map_or(&self.whole.parts.rows, |parts| &parts.rows);
-        let places = rows.iter().map(|row| self.whole.parts.rows.partition_point(|other| other < row) as i64);
-        let tuning = training.index_select(0, &Tensor::from_slice(&places.collect_vec()));
+        let rows_of = |parts: &Parts| {
+            let places = parts.rows.iter().map(|row| self.learner.training.partition_point(|other| other < row) as i64);
+            training.index_select(0, &Tensor::from_slice(&places.collect_vec()))
+        };
+        let (tuning, training) = (rows_of(self.parts().unwrap_or(&self.whole.parts)), rows_of(&self.whole.parts));
         let (priors, _) =
-            self.tune(training.size()[1] as usize, &mut |factor| Ok(tuning.mm(&tuning.tr().mm(factor))))?;
-        let solution = self.whole.fit(&priors, &mut |factor| Ok(training.mm(&training.tr().mm(factor))))?;
+            self.tune(training.size()[1] as usize, &mut |duals| Ok(duals.matmul(&tuning).matmul(&tuning.tr())))?;
+        let solution = self.whole.fit(&priors, &mut |duals| Ok(duals.matmul(&training).matmul(&training.tr())))?;
         let covariates = design(self.learner.task, samples).mm(&self.whole.covariate_weights(&solution).get(0));
         Ok(covariates + new.mm(&training.tr().mm(&self.whole.feature_factor(&solution))))
     }

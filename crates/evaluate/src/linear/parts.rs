@@ -18,6 +18,8 @@ const LARGE_COHORT: usize = 2500;
 /// Fewer labelled samples than these cannot guide anything.
 const LEAST_VALIDATION: usize = 30;
 const LEAST_LABELLED: usize = 16;
+/// Of a number's errors, in z-scores. Less is the rounding of an exact fit.
+const LEAST_VARIANCE: f64 = 1e-12;
 
 pub struct Part {
     pub training: Vec<u32>,
@@ -26,6 +28,7 @@ pub struct Part {
 
 /// Tensors about the parts have a column for each of `rows`.
 pub struct Parts {
+    /// The labelled ones. The others count only in the preprocessing.
     pub rows: Vec<u32>,
     pub parts: Vec<Part>,
     /// For each target.
@@ -60,8 +63,8 @@ impl Parts {
     }
 
     fn new(task: &Task, parts: Vec<Part>) -> Self {
-        let rows =
-            parts.iter().flat_map(|part| [&part.training, &part.held_out]).kmerge().dedup().copied().collect_vec();
+        let rows = parts.iter().flat_map(|part| [&part.training, &part.held_out]).kmerge().dedup().copied();
+        let rows = rows.filter(|&row| task.is_labelled(row)).collect_vec();
         let masks = |side: fn(&Part) -> &Vec<u32>| {
             let cells = parts
                 .iter()
@@ -89,6 +92,23 @@ impl Parts {
     /// Each target's rows of a tensor whose last axes are outputs x rows.
     pub fn by_target(&self, scores: &Tensor) -> Vec<Tensor> {
         scores.split_with_sizes(self.outcomes.iter().map(|outcome| outcome.outputs).collect_vec(), -2)
+    }
+
+    /// The likelihood-ratio statistic of a target's scores `with` something over those `without` it.
+    pub fn evidence(&self, target: usize, without: &Tensor, with: &Tensor) -> f64 {
+        let [without, with] = [without, with].map(|scores| self.held_out_loss(target, scores));
+        let each = if self.outcomes[target].is_squared_error() {
+            (without.max(LEAST_VARIANCE) / with.max(LEAST_VARIANCE)).ln()
+        } else {
+            2.0 * (without - with)
+        };
+        self.held_out_count(target) * each
+    }
+
+    /// What a target's loss is divided by to be a negative log likelihood: for a number, twice the errors' variance.
+    pub fn dispersion(&self, target: usize, scores: &Tensor) -> f64 {
+        let variance = || self.held_out_loss(target, scores).max(LEAST_VARIANCE);
+        if self.outcomes[target].is_squared_error() { 2.0 * variance() } else { 1.0 }
     }
 
     /// A target's mean loss on the held-out rows. Risks are compared only within a part.

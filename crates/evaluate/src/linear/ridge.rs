@@ -9,7 +9,7 @@ use polyome_mae::{Result, design};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use super::{Parts, Solver};
+use super::{Parts, Solver, solver::Minimum};
 
 const INTERCEPT_VARIANCE: f64 = 4.0;
 /// A search raises the prior variance of the whole score from the first of these by the second, step by step.
@@ -18,8 +18,10 @@ const RUNGS: i32 = 16;
 /// It ends once the loss is this much above its least, or has not fallen for so many steps.
 const CLEARLY_WORSE: f64 = 1.01;
 const PATIENCE: i32 = 4;
+/// A model that is kept gets this many more runs of the solver, if it needs them.
+const FURTHER_TRIES: usize = 4;
 
-/// `M M' factor`, for the features `M`.
+/// Multiplies parts x outputs x rows by each part's `M M'`, for the features `M`.
 pub type Kernel<'a> = &'a mut dyn FnMut(&Tensor) -> Result<Tensor>;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -40,6 +42,7 @@ pub struct Solution {
     /// Parts x outputs x rows.
     duals: Tensor,
     pub scores: Tensor,
+    pub converged: bool,
 }
 
 impl Ridge {
@@ -48,7 +51,15 @@ impl Ridge {
     }
 
     pub fn fit(&self, priors: &[Prior], kernel: Kernel) -> Result<Solution> {
-        let solve = |(target, &prior)| Ok((prior, self.solve(target, prior, None, kernel)?));
+        let solve = |(target, &prior)| {
+            let mut found = self.solve(target, prior, None, kernel)?;
+            for _ in 0..FURTHER_TRIES {
+                if !found.converged {
+                    found = self.solve(target, prior, Some(found.dual), kernel)?;
+                }
+            }
+            Ok((prior, found))
+        };
         Solution::of(priors.iter().enumerate().map(solve))
     }
 
@@ -58,9 +69,9 @@ impl Ridge {
             let (mut best, mut start) = (None::<(f64, i32, _)>, None);
             for rung in 0..RUNGS {
                 let prior = prior(target, LADDER.0 * LADDER.1.powi(rung));
-                let (dual, scores) = self.solve(target, prior, start, kernel)?;
-                let loss = self.parts.held_out_loss(target, &scores);
-                start = Some(&dual / LADDER.1.sqrt());
+                let found = self.solve(target, prior, start, kernel)?;
+                let loss = self.parts.held_out_loss(target, &found.scores);
+                start = Some(&found.dual / LADDER.1.sqrt());
                 match &best {
                     Some((least, at, _))
                         if loss > least * CLEARLY_WORSE || (loss >= least * 0.9999 && rung >= at + PATIENCE) =>
@@ -68,7 +79,7 @@ impl Ridge {
                         break;
                     }
                     Some((least, ..)) if loss >= least * 0.9999 => {}
-                    _ => best = Some((loss, rung, (prior, (dual, scores)))),
+                    _ => best = Some((loss, rung, (prior, found))),
                 }
             }
             Ok(best.expect("there is a rung").2)
@@ -76,13 +87,13 @@ impl Ridge {
         Solution::of((0..self.parts.outcomes.len()).map(climb))
     }
 
-    fn solve(&self, target: usize, prior: Prior, start: Option<Tensor>, kernel: Kernel) -> Result<(Tensor, Tensor)> {
+    fn solve(&self, target: usize, prior: Prior, start: Option<Tensor>, kernel: Kernel) -> Result<Minimum> {
         let outcome = &self.parts.outcomes[target];
         let (mask, scaled) = (&self.parts.fitting * &outcome.labelled, self.scaled_design(prior));
         let covariance = |dual: &Tensor| {
             let mut scores = dual.matmul(&self.design).matmul(&scaled.tr());
             if prior.features > 0.0 {
-                scores += (kernel(&dual.flatten(0, 1).tr())?.tr() * prior.features).reshape_as(dual);
+                scores += kernel(dual)? * prior.features;
             }
             Ok(scores)
         };
@@ -109,8 +120,10 @@ impl Ridge {
 }
 
 impl Solution {
-    fn of(targets: impl Iterator<Item = Result<(Prior, (Tensor, Tensor))>>) -> Result<Self> {
-        let (priors, (duals, scores)): (_, (Vec<_>, Vec<_>)) = targets.collect::<Result<_>>()?;
-        Ok(Self { priors, duals: Tensor::cat(&duals, 1), scores: Tensor::cat(&scores, 1) })
+    fn of(targets: impl Iterator<Item = Result<(Prior, Minimum)>>) -> Result<Self> {
+        let (priors, found): (_, Vec<_>) = targets.collect::<Result<_>>()?;
+        let joined = |part: fn(&Minimum) -> &Tensor| Tensor::cat(&found.iter().map(part).collect_vec(), 1);
+        let converged = found.iter().all(|found| found.converged);
+        Ok(Self { priors, duals: joined(|found| &found.dual), scores: joined(|found| &found.scores), converged })
     }
 }

@@ -1,9 +1,10 @@
 //! A run's checkpoints: `FIT/STEP/` folders, of which the newest two are kept, and its journal of finished work,
-//! `NAME.finished/`.
+//! `NAME.finished/`. Only the files of such folders are ever removed, so whatever else is put there stays.
 
 use std::{
     collections::BTreeMap,
     fs,
+    io::ErrorKind,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -17,12 +18,15 @@ use serde::{
 use super::trainer::timed;
 use crate::{
     Error, Result, Tensors,
-    stored::{Format, MANIFEST},
+    stored::{FOLDER_FILES, Format, MANIFEST, PARTIAL},
 };
 
-const FORMAT: Format = Format { name: "polyome-checkpoint", version: 1 };
+const FORMAT: Format = Format { name: "polyome-checkpoint", version: 2 };
 const FINISHED: &str = ".finished";
 const KEPT: usize = 2;
+const STEP_DIGITS: usize = 10;
+/// Of a setting's value in a message.
+const SHOWN_CHARACTERS: usize = 200;
 /// Without a number of steps, checkpoints are at least this far apart, and take at most a fiftieth of the time.
 const LEAST_INTERVAL: Duration = Duration::from_secs(10);
 const WORK_PER_SAVE: u32 = 50;
@@ -35,6 +39,13 @@ pub struct Checkpoints {
     identity: Identity,
     /// In steps, or 0 to go by the clock.
     every: u64,
+}
+
+/// A checkpoint that is on disk.
+pub struct Saved {
+    pub version: u32,
+    pub identity: Identity,
+    folder: PathBuf,
 }
 
 /// When one fit's next checkpoint is due by the clock.
@@ -66,12 +77,12 @@ impl Schedule {
 impl Checkpoints {
     /// What a different run left in `folder` is refused, or with `replace` discarded.
     pub fn open(folder: PathBuf, identity: Identity, every: u64, replace: bool) -> Result<Self> {
-        let earlier = Self::marker(&folder).iter().find_map(|saved| FORMAT.peek::<Content<IgnoredAny>>(saved));
         let checkpoints = Self { folder, identity, every };
-        match earlier.map(|earlier| checkpoints.check(&earlier.identity)) {
-            Some(Err(_)) if replace => remove(&checkpoints.folder)?,
-            Some(Err(error)) => return Err(error),
-            _ => {}
+        for saved in Self::saved(&checkpoints.folder) {
+            match checkpoints.check(&saved.identity) {
+                Err(_) if replace => saved.discard()?,
+                checked => checked?,
+            }
         }
         Ok(checkpoints)
     }
@@ -88,22 +99,26 @@ impl Checkpoints {
             let rest = folder.file_name().and_then(|other| other.to_str()?.strip_prefix(name));
             rest.is_some_and(|rest| rest.is_empty() || (rest.starts_with('.') && rest != FINISHED))
         };
-        subfolders(&self.folder).into_iter().filter(is_part).try_for_each(|folder| remove(&folder))
+        subfolders(&self.folder)
+            .into_iter()
+            .filter(is_part)
+            .flat_map(|fit| steps(&fit))
+            .try_for_each(|step| remove(&step))
     }
 
     pub(super) fn save(&self, fit: &str, step: u64, progress: &impl Serialize, state: &Tensors) -> Result<()> {
-        let folder = self.folder.join(fit).join(format!("{step:010}"));
+        let folder = self.folder.join(fit).join(format!("{step:0STEP_DIGITS$}"));
         FORMAT.save(&folder, &Content { identity: self.identity.clone(), progress }, state)?;
         // Anything later is damaged, or the run would have resumed from it.
         let (older, later): (Vec<_>, Vec<_>) =
-            subfolders(&self.folder.join(fit)).into_iter().partition(|other| *other <= folder);
+            steps(&self.folder.join(fit)).into_iter().partition(|other| *other <= folder);
         let (complete, partial): (Vec<_>, Vec<_>) = older.into_iter().partition(|other| other.join(MANIFEST).exists());
         complete.iter().skip(KEPT).chain(&partial).chain(&later).try_for_each(|stale| remove(stale))
     }
 
     /// The newest checkpoint of the fit that is whole.
     pub(super) fn newest<T: DeserializeOwned>(&self, fit: &str) -> Result<Option<(T, Tensors)>> {
-        for folder in subfolders(&self.folder.join(fit)).iter().filter(|folder| folder.join(MANIFEST).exists()) {
+        for folder in steps(&self.folder.join(fit)).iter().filter(|folder| folder.join(MANIFEST).exists()) {
             match FORMAT.load::<Content<T>>(folder) {
                 Ok((content, state)) => return self.check(&content.identity).map(|()| Some((content.progress, state))),
                 Err(error @ Error::Storage { .. }) => tracing::warn!("skipping a checkpoint: {error}"),
@@ -121,15 +136,50 @@ impl Checkpoints {
 
     /// A value that changes whenever a checkpoint is completed in `folder`.
     pub fn marker(folder: &Path) -> Vec<PathBuf> {
-        let steps = subfolders(folder).into_iter().flat_map(|fit| subfolders(&fit));
+        let steps = subfolders(folder).into_iter().flat_map(|fit| steps(&fit));
         steps.filter(|step| step.join(MANIFEST).exists()).collect()
+    }
+
+    pub fn saved(folder: &Path) -> Vec<Saved> {
+        let peek = |folder: PathBuf| {
+            let (version, Content::<IgnoredAny> { identity, .. }) = FORMAT.peek(&folder)?;
+            Some(Saved { version, identity, folder })
+        };
+        Self::marker(folder).into_iter().filter_map(peek).collect()
+    }
+
+    /// Removes every checkpoint, whole or not, and `folder` if nothing else is in it.
+    pub fn clear(folder: &Path) -> Result<()> {
+        subfolders(folder).iter().flat_map(|fit| steps(fit)).try_for_each(|step| remove(&step))?;
+        let _ = fs::remove_dir(folder);
+        Ok(())
     }
 }
 
-/// Another shard of the run may have been faster.
-fn remove(folder: &Path) -> Result<()> {
-    fs::remove_dir_all(folder)
-        .or_else(|error| if folder.exists() { Err(Error::storage(folder)(error)) } else { Ok(()) })
+impl Saved {
+    pub fn discard(&self) -> Result<()> {
+        remove(&self.folder)
+    }
+}
+
+/// Removes a checkpoint's files, then its folder and its fit's if they are empty.
+fn remove(step: &Path) -> Result<()> {
+    for file in FOLDER_FILES.iter().flat_map(|name| [step.join(name), step.join(name).with_extension(PARTIAL)]) {
+        match fs::remove_file(&file) {
+            // It was never written, or another shard of the run was faster.
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            removed => removed.map_err(Error::storage(&file))?,
+        }
+    }
+    step.ancestors().take(2).for_each(|folder| drop(fs::remove_dir(folder)));
+    Ok(())
+}
+
+/// A fit's checkpoints, the latest first. A folder with a manifest of something else is not one.
+fn steps(fit: &Path) -> Vec<PathBuf> {
+    let is_numbered = |name: &[u8]| name.len() == STEP_DIGITS && name.iter().all(u8::is_ascii_digit);
+    let is_step = |folder: &PathBuf| folder.file_name().is_some_and(|name| is_numbered(name.as_encoded_bytes()));
+    subfolders(fit).into_iter().filter(|folder| is_step(folder) && !FORMAT.is_ruled_out(folder)).collect()
 }
 
 /// In descending order of name.
@@ -140,7 +190,10 @@ fn subfolders(folder: &Path) -> Vec<PathBuf> {
 
 /// What differs between two identities, in words.
 pub fn differences(before: &Identity, now: &Identity) -> Option<String> {
-    let value = |identity: &Identity, key| identity.get(key).cloned().unwrap_or_else(|| "unset".into());
+    let value = |identity: &Identity, key| match identity.get(key) {
+        Some(value) if value.len() > SHOWN_CHARACTERS => format!("{value:.SHOWN_CHARACTERS$}..."),
+        value => value.cloned().unwrap_or_else(|| "unset".into()),
+    };
     let changed = before.keys().merge(now.keys()).dedup().filter(|key| before.get(*key) != now.get(*key));
     let changes = changed.map(|key| format!("{key} is {}, not {}", value(now, key), value(before, key))).join("; ");
     Some(changes).filter(|changes| !changes.is_empty())

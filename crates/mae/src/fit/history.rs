@@ -12,6 +12,8 @@ use crate::{Error, LossSettings, Result};
 /// How many steps a GPU may run ahead.
 const GPU_LEAD: usize = 16;
 const COLUMNS: usize = 6;
+/// A fit whose errors end this many times as large as they began has diverged.
+const DIVERGED: f64 = 10.0;
 
 /// The terms are unweighted, and summed over the views.
 #[derive(Clone, Debug)]
@@ -36,6 +38,11 @@ pub struct History {
 }
 
 impl StepRecord {
+    /// The weighted terms that have no upper bound.
+    pub fn errors(&self, weights: &LossSettings) -> f64 {
+        self.task + weights.reconstruction * self.reconstruction
+    }
+
     fn terms(&self) -> [(&'static str, f64); 5] {
         [
             ("task", self.task),
@@ -94,6 +101,18 @@ impl History {
             gauge!("polyome_mean_similarity").set(record.mean_similarity);
         }
         Ok(&self.records[first..])
+    }
+
+    /// At the end of a fit. A passing spike is no failure, so the last tenth of the steps is judged by its median.
+    pub fn check_progress(&self) -> Result<()> {
+        let errors = |record: &StepRecord| record.errors(&self.weights);
+        let count = self.records.len().div_ceil(10);
+        let last = self.records.iter().rev().take(count).map(errors).sorted_by(f64::total_cmp).nth(count / 2);
+        // A small batch can have next to no error by chance.
+        match self.records.first().map(errors).zip(last) {
+            Some((first, last)) if last > DIVERGED * first.max(1.0) => Err(Error::Diverged { first, last }),
+            _ => Ok(()),
+        }
     }
 
     pub fn to_tensor(&self) -> Tensor {

@@ -13,7 +13,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tch::{Device, Tensor};
 
 use crate::{Begun, Error, FitSettings, Model, Result, Tensors, Views};
-pub use checkpoint::{Checkpoints, Identity, differences};
+pub use checkpoint::{Checkpoints, Identity, Saved, differences};
 use history::History;
 pub use history::StepRecord;
 use trainer::Trainer;
@@ -158,6 +158,7 @@ impl Fit<'_> {
             }
             stop.map_or(Ok(()), Err)?;
         }
+        history.check_progress()?;
         Ok((trainer, history, observed))
     }
 }

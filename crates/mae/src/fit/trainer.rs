@@ -49,7 +49,7 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
             noise: train.noise,
             weight_decay: train.weight_decay,
         };
-        let begun = views.begin(fit.name, fit.training, contrasts.as_ref(), |view, name| {
+        let begun = views.begin(fit.name, fit.training, fit.training, contrasts.as_ref(), |view, name| {
             (plan(name), state.map(|state| state.part(&view_prefix(view))))
         })?;
 

@@ -41,6 +41,7 @@ impl Shard {
         &self,
         plan: ViewPlan,
         training: Vec<u32>,
+        fitting: &[u32],
         contrasts: Option<Tensor>,
         peers: &mut dyn Peers,
     ) -> Result<(ViewFit, Begun)> {
@@ -49,10 +50,15 @@ impl Shard {
         if plan.widths.is_empty() || contrasts.as_ref().is_some_and(|r| !has_shape(r, &[rows.len() as i64, -1])) {
             return Err(Error::unexpected("a fit without layers, or with contrasts for other rows"));
         }
-        let preprocessing = Arc::new(Preprocessing::fit(&view, &rows, &self.source.settings, |sums| {
+        let (is_alone, fitting) = (self.source.place.replicas == 1, positions(fitting, &view.samples)?);
+        let fitted = Preprocessing::fit(&view, &fitting, &self.source.settings, &mut |sums| {
+            if is_alone {
+                return Ok(sums);
+            }
             let mut sums = Tensor::from_slice(&sums);
             peers.sum(&mut sums).map(|()| to_vec(&sums))
-        })?);
+        })?;
+        let (preprocessing, is_as_in_format_1) = (Arc::new(fitted.preprocessing), fitted.is_as_in_format_1);
 
         let (compute, shape) = (Compute::new(self.device, plan.precision), [rows.len(), preprocessing.inputs().len()]);
         let (is_streamed, shared) =
@@ -62,8 +68,8 @@ impl Shard {
         let feature_weights =
             data.contrast_products.take().map(|products| feature_weights(products, peers)).transpose()?;
 
-        let (observed_cells, transform) = (std::mem::take(&mut data.observed_cells), preprocessing.transform());
-        let begun = Begun { observed_cells, transform, features: preprocessing.status_counts(), is_streamed };
+        let (observed_cells, choices) = (std::mem::take(&mut data.observed_cells), preprocessing.choices());
+        let begun = Begun { observed_cells, choices, is_as_in_format_1, is_streamed };
         let network = loaded.network.as_ref().map(|network| network.among(preprocessing.inputs()));
         let network =
             network.map(|network| if plan.is_rewired { network.rewired(plan.seed.named("rewiring")) } else { network });

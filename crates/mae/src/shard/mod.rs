@@ -46,10 +46,10 @@ impl Shard {
         Ok(match request {
             Request::Describe => Reply::Axes(self.source.describe()?),
             Request::Align(align) => Reply::Aligned(self.source.align(align)?),
-            Request::Begin { plan, training, contrasts, state, .. } => {
+            Request::Begin { plan, training, fitting, contrasts, state, .. } => {
                 // The last fit's data goes first, so that the device never holds both.
                 self.fit = None;
-                let (mut fit, begun) = self.begin(plan, training, contrasts, peers)?;
+                let (mut fit, begun) = self.begin(plan, training, &fitting, contrasts, peers)?;
                 state.map_or(Ok(()), |state| fit.model.parameters.restore(&state))?;
                 self.fit = Some(fit);
                 Reply::Begun(begun)

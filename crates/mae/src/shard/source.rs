@@ -81,16 +81,18 @@ impl Source {
         let places = request.places_of(axes.oriented(request.samples_in).0);
         let own: Vec<_> =
             places.map(|place| place.filter(|&sample| Place::replica_of(sample, replicas) == replica)).collect();
-        let view = View::new(matrix.tidy(request.samples_in)?, &own, request.features.as_deref())?;
+        let view = View::new(matrix.tidy(request.samples_in)?, &own, request.features.as_deref(), &self.settings)?;
         self.settings.check_exclusions(&view.features)?;
         let network = Network::read(&self.settings, &view.features)?;
         let answer = Aligned {
             features: view.features.clone(),
             found_features: view.found_features() as u32,
+            excluded_features: view.excluded_features as u32,
             repeated_features: view.repeated_features() as u32,
             samples: view.samples.clone(),
             observed_cells: view.observed_cells.clone(),
             levels: view.levels.clone(),
+            checksums: view.checksums.clone(),
             network_edges: network.as_ref().map_or(0, Network::edge_count) as u64,
             linked_features: network.as_ref().map_or(0, Network::linked_features) as u32,
             digest: network.as_ref().map_or(view.digest, |network| network.digest(view.digest)).0,

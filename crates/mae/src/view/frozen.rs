@@ -1,15 +1,14 @@
 //! A view's exported model with its preprocessing. It works in f64, so that a sample's embedding does not depend,
 //! at any printed digit, on its batch, its replica or the device.
 
-use polyome_cohort::{FeatureStatus, Preprocessing, Transform, View};
-use polyome_torch::to_vec;
+use polyome_cohort::{Preprocessing, View};
 use tch::{Device, Kind, Tensor};
 
 use super::{
     blocks::{Block, block_rows, dense_rows},
-    layers,
+    layers, read_preprocessing,
 };
-use crate::{Error, Result, Tensors, tensors::widened};
+use crate::{Result, Tensors, tensors::widened};
 
 pub const DECODER: &str = "decoder";
 
@@ -31,36 +30,6 @@ pub fn with_linear_encoder(mut weights: Tensors, weight: &Tensor) -> Tensors {
     weights.keep(block_name(0), weight);
     weights.keep(block_name(1), &weight.narrow(0, 0, 1).zeros_like());
     weights
-}
-
-pub fn add_preprocessing(weights: &mut Tensors, preprocessing: &Preprocessing) {
-    let status: Vec<_> = preprocessing.status.iter().map(|&status| f64::from(status as u8)).collect();
-    let transform = [f64::from(preprocessing.transform() as u8)];
-    let parts = [
-        ("transform", &transform[..]),
-        ("means", preprocessing.means()),
-        ("status", &status),
-        ("centre", &preprocessing.centre),
-        ("spread", &preprocessing.spread),
-    ];
-    parts.into_iter().for_each(|(name, values)| weights.keep(name, &Tensor::from_slice(values)));
-}
-
-/// What [`add_preprocessing`] added.
-pub fn read_preprocessing(weights: &Tensors, features: usize) -> Result<Preprocessing> {
-    let values = |name, length: usize| weights.get(name, &[length as i64]).map(to_vec);
-    let unknown = || Error::Input("the saved preprocessing has an unknown code".into());
-    let transform = *Transform::ALL.get(values("transform", 1)?[0] as usize).ok_or_else(unknown)?;
-    let status: Option<_> =
-        values("status", features)?.into_iter().map(|code| FeatureStatus::ALL.get(code as usize).copied()).collect();
-    let means = values("means", if transform == Transform::None { 0 } else { features })?;
-    Ok(Preprocessing::from_parts(
-        transform,
-        means,
-        status.ok_or_else(unknown)?,
-        values("centre", features)?,
-        values("spread", features)?,
-    ))
 }
 
 impl FrozenView {
@@ -87,6 +56,14 @@ impl FrozenView {
             |row, scaled| preprocessing.apply(row, scaled),
             (Kind::Double, self.blocks[0].device()),
         )
+    }
+
+    /// Inputs x latent: how the embedding follows the inputs, on average over which of the ReLUs are on.
+    pub fn mean_slopes(&self) -> Tensor {
+        self.blocks[2..]
+            .iter()
+            .step_by(2)
+            .fold(self.blocks[0].shallow_clone(), |slopes, weight| slopes.mm(weight) / 2.0)
     }
 
     /// Samples in blocks whose inputs take little memory.

@@ -12,6 +12,7 @@ mod layers;
 mod missing;
 mod network;
 mod reconstruction;
+mod stored_preprocessing;
 
 use polyome_cohort::Laplacian;
 use polyome_torch::{Compute, add_product, product};
@@ -21,10 +22,11 @@ use crate::{Parameters, Tensors, ViewPlan, parameters::initialise};
 pub use blocks::dense_rows;
 use data::Rows;
 pub use data::ViewData;
-pub use frozen::{FrozenView, add_preprocessing, read_preprocessing, with_linear_encoder};
+pub use frozen::{FrozenView, with_linear_encoder};
 use information::InformationTerm;
 use input::{InputLayer, Noise};
 use network::NetworkTerm;
+pub use stored_preprocessing::{add_preprocessing, read_preprocessing, read_projection_preprocessing};
 
 pub struct ViewModel {
     /// `[W | Y']`, the first bias, then each further layer's weight and bias. Weights are inputs x outputs.

@@ -46,25 +46,27 @@ impl Views<'_> {
         Deal { shares, samples: samples.len() as i64 }
     }
 
-    /// `setup` gives a view's plan and its saved state, if it has one. Returns how each view was prepared.
+    /// The preprocessing is fitted on `fitting`. `setup` gives a view's plan and its saved state, if it has one.
+    /// Returns how each view was prepared.
     pub(crate) fn begin(
         &mut self,
         fit: &str,
         training: &[u32],
+        fitting: &[u32],
         contrasts: Option<&Tensor>,
         setup: impl Fn(usize, &str) -> (ViewPlan, Option<Tensors>),
     ) -> Result<Vec<Begun>> {
-        if let Some(view) = self.summaries.iter().find(|view| !training.iter().any(|&sample| view.has(sample))) {
+        if let Some(view) = self.summaries.iter().find(|view| !fitting.iter().any(|&sample| view.has(sample))) {
             let cure = "Remove the view, or change the split or the folds";
             return Err(Error::Input(format!("no training sample has view {}. {cure}", view.name)));
         }
-        let request = |share: &Share| {
+        let request = |(share, Share { samples: fitting, .. }): (&Share, Share)| {
             let (plan, state) = setup(share.view, &self.summaries[share.view].name);
             let contrasts = contrasts.map(|contrasts| share.select(contrasts, Tensor::from_slice));
-            Request::Begin { fit: fit.into(), plan, training: share.samples.clone(), contrasts, state }
+            Request::Begin { fit: fit.into(), plan, training: share.samples.clone(), fitting, contrasts, state }
         };
         let shares = self.deal(training).shares;
-        let requests = shares.iter().map(request).collect();
+        let requests = shares.iter().zip(self.deal(fitting).shares).map(request).collect();
         let mut answers =
             ask(self.shards, requests, |reply| if let Reply::Begun(begun) = reply { Some(begun) } else { None })?;
         self.training_cells = vec![vec![0; self.samples.len()]; self.summaries.len()];

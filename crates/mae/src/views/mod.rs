@@ -33,6 +33,8 @@ pub struct ViewSummary {
     pub observed_cells: Vec<u32>,
     /// The mean of those cells, which for counts is the depth; NaN if it lacks the view.
     pub levels: Vec<f32>,
+    /// Of those cells.
+    pub checksums: Vec<u64>,
     /// The first replica's account of the view.
     pub aligned: Aligned,
 }
@@ -86,7 +88,7 @@ impl<'a> Views<'a> {
             ask(shards, requests, |reply| if let Reply::Aligned(answer) = reply { Some(answer) } else { None })?;
 
         let summarise = |(view, (name, _)): (usize, &(String, _))| {
-            let mut found = vec![(0, f32::NAN); layout.samples.len()];
+            let mut found = vec![(0, f32::NAN, 0); layout.samples.len()];
             for (replica, answer) in answers[view..].iter().step_by(views.len()).enumerate() {
                 if answer.digest != answers[view].digest {
                     let cure = "Give every worker the same files";
@@ -94,15 +96,15 @@ impl<'a> Views<'a> {
                         "replicas 0 and {replica} of view {name} read different data. {cure}"
                     )));
                 }
-                for (&sample, &cells, &level) in
-                    itertools::izip!(&answer.samples, &answer.observed_cells, &answer.levels)
+                for (&sample, &cells, &level, &checksum) in
+                    itertools::izip!(&answer.samples, &answer.observed_cells, &answer.levels, &answer.checksums)
                 {
                     *found.get_mut(sample as usize).ok_or_else(|| Error::unexpected("an unknown sample"))? =
-                        (cells, level);
+                        (cells, level, checksum);
                 }
             }
-            let (observed_cells, levels) = found.into_iter().unzip();
-            Ok(ViewSummary { name: name.clone(), observed_cells, levels, aligned: answers[view].clone() })
+            let (observed_cells, levels, checksums) = found.into_iter().multiunzip();
+            Ok(ViewSummary { name: name.clone(), observed_cells, levels, checksums, aligned: answers[view].clone() })
         };
         let summaries = views.iter().enumerate().map(summarise).try_collect()?;
         Ok(Self { samples: layout.samples, summaries, needs_all: false, shards, training_cells: Vec::new() })

@@ -20,15 +20,21 @@ pub struct Products<'a, 'shards> {
 }
 
 impl<'a, 'shards> Products<'a, 'shards> {
-    /// Fits the preprocessing on `rows`, which are then those of `M`. A missing cell or view is zeros there.
-    pub fn begin(views: &'a mut Views<'shards>, name: &str, rows: &[u32], precision: Precision) -> Result<Self> {
+    /// `M` has these `rows`, with the preprocessing of the `fitting` ones. A missing cell or view is zeros there.
+    pub fn begin(
+        views: &'a mut Views<'shards>,
+        name: &str,
+        rows: &[u32],
+        fitting: &[u32],
+        precision: Precision,
+    ) -> Result<Self> {
         let plan = ViewPlan { precision, widths: vec![1], ..ViewPlan::default() };
-        let begun = views.begin(name, rows, None, |_, _| (plan.clone(), None))?;
+        let begun = views.begin(name, rows, fitting, None, |_, _| (plan.clone(), None))?;
         Ok(Self { used: vec![true; begun.len()], begun, deal: views.deal(rows), views })
     }
 
     pub fn features(&self) -> usize {
-        self.begun.iter().zip(&self.used).filter(|(_, used)| **used).map(|(begun, _)| begun.features[0] as usize).sum()
+        self.begun.iter().zip(&self.used).filter(|(_, used)| **used).map(|(begun, _)| begun.choices.kept()).sum()
     }
 
     /// `M M' factor`, in the type of `factor`.

@@ -3,23 +3,23 @@
 mod page;
 mod tables;
 
-use std::{env, fs};
+use std::{env, fs, path::Path};
 
 use itertools::Itertools;
 use polyome_cohort::{Clinical, Split, examples, read_labels, seed::Seed};
 use polyome_evaluate::{Baseline, Comparison, Control, CrossValidation, Fold, assign_folds};
-use polyome_mae::{Checkpoints, Context, Error, Identity, LocalShards, Result};
+use polyome_mae::{Context, Error, Identity, LocalShards, Result};
 use serde_json::{Value, json};
 
 use crate::{
     account::{Account, view_summaries},
-    arguments::{Cv, Destination},
+    arguments::Cv,
     console,
-    output::{self, Output, PREDICTIONS, SCORES, SETTINGS, SUMMARY, write_summary},
+    output::{self, COVERAGE, Claim, Command, Coverage, Output, PREDICTIONS, SCORES, SETTINGS, SUMMARY, write_summary},
     progress::Progress,
     report::{self, Backdrop, REPORT},
     settings::{MOST_FOLDS, Settings},
-    study::{Cohort, read_clinical},
+    study::{Cohort, FOLDS, read_clinical},
 };
 
 const SHARD_VARIABLES: [&str; 2] = ["JOB_COMPLETION_INDEX", "SLURM_ARRAY_TASK_ID"];
@@ -28,13 +28,8 @@ pub fn run(mut arguments: Cv) -> Result<()> {
     arguments.study.overrides.set.splice(0..0, arguments.design.as_settings());
     let (settings, shard) = (Settings::resolve_study(&arguments.study)?, shard(&arguments)?);
     let (destination, mut identity) = (&arguments.destination, settings.identity_with_folds());
-    output::refuse_a_run(&destination.out)?;
-    // Shards share the folder, and only the one that merges takes it.
-    let output = shard.is_none().then(|| open_output(destination, &settings)).transpose();
-    let output = output.map_err(|error| Error::Input(error.to_string()))?;
-    if let Some(output) = output.as_ref().filter(|output| output.is_complete) {
-        return output.close();
-    }
+    // Shards share the folder with those of the same data, which they must read first.
+    let sole = shard.is_none().then(|| Output::open(destination, claim(&settings)).map_err(as_mistake)).transpose()?;
     let (device, clinical) = (settings.start_process(0, true)?, read_clinical(&settings)?);
     let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
     let mut cohort =
@@ -42,12 +37,19 @@ pub fn run(mut arguments: Cv) -> Result<()> {
     check_request(&settings, &cohort)?;
     let (samples, assignments) = assign(&settings, &cohort, clinical.as_ref())?;
     identity.extend(cohort.identity());
-    identity.insert("the folds".into(), format!("fingerprint {:016x}", Seed(0).named(&format!("{assignments:?}")).0));
+    identity.insert(FOLDS.into(), format!("fingerprint {:016x}", Seed(0).named(&format!("{assignments:?}")).0));
     let fingerprint = fingerprint(&identity);
-    if shard.is_some() && is_merged(destination, &fingerprint)? {
+    let take_turn = || shard.map(|_| output::turn(&destination.out)).transpose();
+    let turn = take_turn()?;
+    if shard.is_some() && is_merged(&destination.out, &fingerprint) {
         console::show(format!("The shards have been merged in {}", destination.out.display()));
         return Ok(());
     }
+    let output =
+        sole.map_or_else(|| Output::share(destination, claim(&settings), &fingerprint).map_err(as_mistake), Ok)?;
+    // Every fold of format 1 has a ridge model that was tuned on statistics of its held-out rows.
+    let checkpoints = output.checkpoints(identity, settings.checkpoint.every, || Ok(false))?;
+    drop(turn);
 
     let mut account = Account::default();
     account.cohort(&cohort, clinical.as_ref());
@@ -64,8 +66,6 @@ pub fn run(mut arguments: Cv) -> Result<()> {
     account.say(format!("cross-validating on {} samples in {} folds; device: {device}", samples.len(), folds.len()));
     account.log();
 
-    let checkpoints =
-        Checkpoints::open(output::fits(&destination.out), identity, settings.checkpoint.every, destination.force)?;
     let progress = Progress::new(false);
     let context = Context { device: device.device, checkpoints: Some(&checkpoints), monitor: &progress };
     views.each(&folds.iter().skip(index).step_by(count).collect_vec(), |views, fold| {
@@ -73,22 +73,21 @@ pub fn run(mut arguments: Cv) -> Result<()> {
             .run(fold, views, context)
             .map(|_| tracing::info!("finished fold {} of repeat {}", fold.number, fold.repeat))
     })?;
+    // Nothing from here on looks out for signals.
+    polyome_cluster::shutdown::hold(false);
+    let _turn = take_turn()?;
     let results: Vec<_> = folds.iter().map(|fold: &Fold| validation.recall(fold, context)).try_collect()?;
-    let Some((results, output)) = results.into_iter().collect::<Option<Vec<_>>>().map(|results| (results, output))
-    else {
-        console::show(format!("Shard {index} is done. The last of the {count} to finish will merge them all"));
+    let Some(results) = results.into_iter().collect::<Option<Vec<_>>>() else {
+        console::show(format!("Shard {index} is done. The last of the {count} to finish merges them all"));
         return Ok(());
     };
-    let output = match output.map_or_else(|| open_output(destination, &settings), Ok) {
-        // Another shard is merging, or has just done so.
-        Err(error) if matches!(error, Error::Lost(_)) || is_merged(destination, &fingerprint)? => return Ok(()),
-        opened => opened?,
-    };
+    console::warn_unless_ridge_converged(results.iter().flatten().all(|result| result.converged));
 
     let comparisons = Comparison::all(&validation, &folds, &results);
     let mut summary = tables::summary(&comparisons);
     summary.extend([("views".into(), view_summaries(views)), ("device".into(), json!(device.name()))]);
     summary.extend([("folds".into(), json!(folds.len())), ("fingerprint".into(), json!(fingerprint))]);
+    let coverage = Coverage::new(views);
     let page = page::Page { settings: &settings, task, ids: &views.samples, folds: &folds, results: &results };
     output.publish(|folder| {
         report::write(
@@ -97,7 +96,8 @@ pub fn run(mut arguments: Cv) -> Result<()> {
             &settings,
         )?;
         tables::write_scores(folder, &comparisons, &folds, settings.precision)?;
-        tables::write_predictions(folder, &validation, &folds, &results, &views.samples)?;
+        tables::write_predictions(folder, &validation, &folds, &results, &views.samples, &coverage)?;
+        coverage.write(folder)?;
         write_summary(folder, &settings, summary.into())
     })?;
     comparisons.iter().for_each(|comparison| console::show(tables::printed(comparison, folds.len())));
@@ -105,9 +105,15 @@ pub fn run(mut arguments: Cv) -> Result<()> {
     output.close()
 }
 
-fn open_output(destination: &Destination, settings: &Settings) -> Result<Output> {
-    let names = [SUMMARY, SETTINGS, SCORES, PREDICTIONS, REPORT, tables::COMPARISON, tables::OTHER_PREDICTIONS];
-    Output::open(destination, &names, Some(format!("{:?}", settings.identity_with_folds())))
+fn claim(settings: &Settings) -> Claim {
+    let names =
+        [SUMMARY, SETTINGS, SCORES, PREDICTIONS, COVERAGE, REPORT, tables::COMPARISON, tables::OTHER_PREDICTIONS];
+    Claim::new(Command::Cv, names).reading_study(settings)
+}
+
+/// A folder in use is the user's mistake here.
+fn as_mistake(error: Error) -> Error {
+    if let Error::Lost(problem) = error { Error::Input(problem) } else { error }
 }
 
 /// This shard's number, and how many there are.
@@ -127,13 +133,10 @@ fn fingerprint(identity: &Identity) -> String {
     format!("{:016x}", Seed(0).named(&format!("{identity:?}")).0)
 }
 
-/// Whether the folder has this very run's results. Another run's are refused, unless they may be replaced.
-fn is_merged(Destination { out, force }: &Destination, fingerprint: &str) -> Result<bool> {
-    let Ok(bytes) = fs::read(out.join(SUMMARY)) else { return Ok(false) };
-    match serde_json::from_slice::<Value>(&bytes).is_ok_and(|summary| summary["fingerprint"] == fingerprint) {
-        false if !force => Err(output::occupied(out, SUMMARY)),
-        is_ours => Ok(is_ours),
-    }
+/// Whether the folder has this very run's results.
+fn is_merged(folder: &Path, fingerprint: &str) -> bool {
+    let summary = fs::read(folder.join(SUMMARY)).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+    summary.is_some_and(|summary| summary["fingerprint"] == fingerprint)
 }
 
 fn check_request(settings: &Settings, Cohort { task, views, .. }: &Cohort) -> Result<()> {
@@ -159,8 +162,9 @@ fn assign(settings: &Settings, cohort: &Cohort, clinical: Option<&Clinical>) -> 
         let labelled = samples.iter().filter(|&&sample| cohort.task.is_labelled(sample));
         let groups = labelled.map(|&sample| cohort.groups.first[sample as usize]).unique().count();
         if groups < cv.folds {
+            let named = cohort.groups.column.as_ref().map_or(String::new(), |column| format!(" in column {column:?}"));
             return Err(Error::Input(format!(
-                "there are {groups} labelled patients or groups, too few for {} folds",
+                "there are {groups} labelled patients or groups{named}, too few for {} folds",
                 cv.folds
             )));
         }

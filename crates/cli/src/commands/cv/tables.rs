@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     console,
-    output::{PREDICTIONS, SCORES, TableWriter, predictions},
+    output::{Coverage, PREDICTIONS, SCORES, TableWriter, predictions::PredictionTable},
 };
 
 pub const COMPARISON: &str = "comparison.tsv";
@@ -80,16 +80,13 @@ pub fn write_predictions(
     folds: &[Fold],
     results: &[Vec<FoldResult>],
     ids: &[String],
+    coverage: &Coverage,
 ) -> Result<()> {
     let (task, leading) = (validation.task, ["sample", "repeat", "fold", "method"]);
-    let create = |name, columns| {
-        TableWriter::create(
-            &folder.join(name),
-            &predictions::header(&leading[..columns], task),
-            validation.settings.precision,
-        )
+    let create = |name, columns, coverage| {
+        PredictionTable::create(&folder.join(name), &leading[..columns], task, coverage, validation.settings.precision)
     };
-    let (mut main, mut others) = (create(PREDICTIONS, 3)?, create(OTHER_PREDICTIONS, 4)?);
+    let (mut main, mut others) = (create(PREDICTIONS, 3, Some(coverage))?, create(OTHER_PREDICTIONS, 4, None)?);
     let places = folds.iter().zip(results).flat_map(|(fold, results)| {
         fold.test.iter().enumerate().map(move |(row, &sample)| (fold, results, row, sample))
     });
@@ -98,7 +95,7 @@ pub fn write_predictions(
             let cells =
                 [&ids[sample as usize][..], &fold.repeat.to_string(), &fold.number.to_string(), &method.to_string()];
             let (table, columns) = if *method == Method::Default { (&mut main, 3) } else { (&mut others, 4) };
-            predictions::write_row(table, &cells[..columns], task, predicted, row)?;
+            table.row(&cells[..columns], predicted, row)?;
         }
     }
     main.finish().and_then(|()| others.finish())

@@ -3,6 +3,7 @@
 use std::fs;
 
 use itertools::Itertools;
+use polyome_cohort::Zeros;
 use polyome_evaluate::explain::{HiddenError, Imputer};
 use polyome_mae::{Error, Result};
 use polyome_report::thinned;
@@ -12,7 +13,8 @@ use serde_json::json;
 use super::{Findings, Run};
 use crate::output::{TableWriter, file_stem};
 
-pub const NAMES: [&str; 2] = ["imputed", "imputation.tsv"];
+const IMPUTED: &str = "imputed";
+pub const ERRORS: &str = "imputation.tsv";
 /// Larger views are written only on request.
 const MOST_CELLS: usize = 50_000_000;
 /// Samples to measure the error on, and to fit the regressions on.
@@ -23,7 +25,7 @@ pub fn add(run: &Run, Findings { folder, report, summary }: &mut Findings) -> Re
     let outside =
         run.samples.iter().copied().filter(|sample| run.training.binary_search(sample).is_err()).collect_vec();
     let header = ["view", "hidden", "samples", "cells", "rmse_z", "mean_rmse_z", "rmse", "mean_rmse"];
-    let mut errors = TableWriter::create(&folder.join(NAMES[1]), &header, Precision::F32)?;
+    let mut errors = TableWriter::create(&folder.join(ERRORS), &header, Precision::F32)?;
     let mut shown = vec![
         ["view", "hidden", "samples", "error, z-scores", "error of the mean", "variance explained"]
             .map(String::from)
@@ -66,7 +68,10 @@ pub fn add(run: &Run, Findings { folder, report, summary }: &mut Findings) -> Re
         }
 
         let cells = run.samples.len() * own.features.len();
-        if own.observed_cells.iter().map(|&cells| cells as usize).sum::<usize>() == cells {
+        let used = own.features.len() - own.excluded_features;
+        let is_whole =
+            own.observed_cells.iter().map(|&cells| cells as usize).sum::<usize>() == run.samples.len() * used;
+        if is_whole && frozen.preprocessing.transformer.zeros == Zeros::Measured {
             continue;
         }
         if cells > MOST_CELLS && !run.arguments.impute {
@@ -76,8 +81,8 @@ pub fn add(run: &Run, Findings { folder, report, summary }: &mut Findings) -> Re
         if fitted.len() < training.len() {
             imputer = fit(&training);
         }
-        let path = folder.join(NAMES[0]).join(format!("{}.tsv", file_stem(view, name)));
-        fs::create_dir_all(folder.join(NAMES[0])).map_err(Error::storage(&path))?;
+        let path = folder.join(IMPUTED).join(format!("{}.tsv", file_stem(view, name)));
+        fs::create_dir_all(folder.join(IMPUTED)).map_err(Error::storage(&path))?;
         let mut table = TableWriter::create(
             &path,
             &["sample"].into_iter().chain(own.features.iter().map(String::as_str)).collect_vec(),

@@ -5,10 +5,10 @@ mod clusters;
 mod features;
 mod imputed;
 mod networks;
+mod same_data;
 
 use std::{fs, path::Path, sync::Arc};
 
-use itertools::Itertools;
 use polyome_cohort::{Split, Survival, Task, seed::Seed};
 use polyome_evaluate::{Recipe, explain::freeze, patients::Patients};
 use polyome_mae::{Error, FrozenView, LoadedView, LocalShards, Model, Prediction, Result};
@@ -19,7 +19,7 @@ use crate::{
     account::{Account, view_summaries},
     arguments::{Explain, Overrides, Study},
     console,
-    output::{MODEL, Output, SETTINGS, SUMMARY, refuse_a_run, write_summary},
+    output::{Claim, Command, MODEL, Output, SETTINGS, SUMMARY, write_summary},
     report::{self, Backdrop, REPORT, methods},
     settings::Settings,
     study::{Cohort, read_clinical, read_task},
@@ -52,18 +52,14 @@ struct Findings<'a> {
 
 pub fn run(arguments: &Explain) -> Result<()> {
     let (model, recipe, settings) = open(arguments)?;
-    let names = [
-        &[SUMMARY, SETTINGS, REPORT, networks::NETWORKS][..],
-        &clusters::NAMES,
-        &attributions::NAMES,
-        &features::NAMES,
-        &imputed::NAMES,
-    ];
-    let output = Output::open(&arguments.destination, &names.concat(), None)?;
+    let names =
+        [&[SUMMARY, SETTINGS, REPORT, imputed::ERRORS][..], &clusters::NAMES, &attributions::NAMES, &features::NAMES];
+    let claim = Claim::new(Command::Explain, names.concat()).reading_study(&settings);
+    let output = Output::open(&arguments.destination, claim)?;
     let (device, clinical) = (settings.start_process(0, false)?, read_clinical(&settings)?);
     let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
     let mut cohort = Cohort::assemble(&settings, clinical.as_ref(), &mut shards)?;
-    check_same_features(&model, &cohort)?;
+    same_data::check_features(&model, &cohort.views)?;
     let mut account = Account::default();
     account.views(&cohort.views, &cohort.notes);
     account.log();
@@ -94,6 +90,7 @@ pub fn run(arguments: &Explain) -> Result<()> {
         views,
         samples,
     };
+    same_data::check_values(&run, &cohort.views)?;
     let findings = output.publish(|folder| {
         let summary = json!({"run": arguments.run, "views": view_summaries(&cohort.views), "device": device.name()});
         let mut findings = Findings { folder, report: Report::new("What the model has learnt"), summary };
@@ -114,7 +111,7 @@ pub fn run(arguments: &Explain) -> Result<()> {
         let Findings { mut report, summary, .. } = findings;
         let sentences = report.findings.clone();
         run.backdrop.add_cohort(&mut report);
-        report.methods = methods::model(&settings, &run.task) + &report.methods;
+        report.methods = methods::trained(&settings, &run.model)? + &report.methods;
         report::write(folder, report, &settings)?;
         write_summary(folder, &settings, summary).map(|()| sentences)
     })?;
@@ -126,12 +123,15 @@ pub fn run(arguments: &Explain) -> Result<()> {
     output.close()
 }
 
-fn open(Explain { run, view, clinical, overrides, destination, .. }: &Explain) -> Result<(Model, Recipe, Settings)> {
-    let summary = fs::read(run.join(SUMMARY)).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-    let recipe = summary.and_then(|mut summary| serde_json::from_value(summary.get_mut("recipe")?.take()).ok());
-    let recipe = recipe
-        .ok_or_else(|| Error::Input(format!("{} is not the --out folder of a finished `train`", run.display())))?;
-    refuse_a_run(&destination.out)?;
+fn open(Explain { run, view, clinical, overrides, .. }: &Explain) -> Result<(Model, Recipe, Settings)> {
+    let unfinished = || Error::Input(format!("{} is not the --out folder of a finished `train`", run.display()));
+    let is_trained = run.join(MODEL).is_dir() && !crate::decomposition::model::FORMAT.is_in(&run.join(MODEL));
+    let model = if is_trained { Model::load(&run.join(MODEL))? } else { return Err(unfinished()) };
+    // Format 1 has the recipe only in the summary.
+    let from_summary =
+        || Some(serde_json::from_slice::<Value>(&fs::read(run.join(SUMMARY)).ok()?).ok()?.get("recipe")?.clone());
+    let recipe = model.schema.provenance.as_ref().map(|provenance| provenance.recipe.clone()).or_else(from_summary);
+    let recipe = recipe.and_then(|recipe| serde_json::from_value(recipe).ok()).ok_or_else(unfinished)?;
     // Where the run was placed says nothing about this machine.
     let placement =
         [("admin.listen", ""), ("device", "auto"), ("threads", "0")].map(|(key, value)| (key.into(), value.into()));
@@ -143,21 +143,9 @@ fn open(Explain { run, view, clinical, overrides, destination, .. }: &Explain) -
         overrides,
         ..Study::default()
     };
-    Ok((Model::load(&run.join(MODEL))?, recipe, Settings::resolve_study(&study)?))
-}
-
-fn check_same_features(model: &Model, cohort: &Cohort) -> Result<()> {
-    let (known, given) = (&model.schema.views, &cohort.views.summaries);
-    let is_known = |view: &&polyome_mae::ViewSummary| {
-        known.iter().any(|own| own.name == view.name && own.features == view.aligned.features)
-    };
-    let changed = given.iter().filter(|view| !is_known(view)).map(|view| &view.name).join(", ");
-    if changed.is_empty() && known.len() == given.len() {
-        return Ok(());
-    }
-    Err(Error::Input(format!(
-        "the views differ from those that the run trained on ({changed}). Give the run's own files, or use `predict`"
-    )))
+    let settings =
+        Settings { ignores_patient_column: model.schema.provenance.is_none(), ..Settings::resolve_study(&study)? };
+    Ok((model, recipe, settings))
 }
 
 impl Run<'_> {

@@ -3,6 +3,7 @@
 mod page;
 
 use itertools::Itertools;
+use polyome_cohort::Transform;
 use polyome_jive::{Data, Jive, Nmf, Part, Penalty, Projection, Smoothing};
 use polyome_mae::{Error, Result};
 use polyome_torch::{Compute, Precision};
@@ -13,12 +14,12 @@ use crate::{
     arguments::{Factor, Method},
     console,
     decomposition::{
-        Dense, DenseView,
+        self, Dense, DenseView,
         model::Projector,
         tables::{LOADINGS, VARIANCE, write_variance},
     },
-    output::{Labels, MODEL, Output, SCORES, SETTINGS, SUMMARY, write_summary},
-    report::{self, REPORT},
+    output::{Command, Labels, MODEL, Output, SCORES, write_summary},
+    report,
     settings::Settings,
 };
 use page::Page;
@@ -26,10 +27,15 @@ use page::Page;
 pub fn run(arguments: &Factor) -> Result<()> {
     let (settings, rank, is_pca) =
         (Settings::resolve_study(&arguments.study)?, arguments.rank as usize, arguments.method == Method::Pca);
-    let output =
-        Output::open(&arguments.destination, &[SUMMARY, SETTINGS, SCORES, LOADINGS, VARIANCE, MODEL, REPORT], None)?;
+    let output = Output::open(&arguments.destination, decomposition::claim(Command::Factor, &[], &settings))?;
     let device = settings.start_process(0, false)?;
-    let Dense { samples, views, matrices, sizes, backdrop } = Dense::read(&settings, device.device)?;
+    let Dense { samples, views, mut matrices, sizes, backdrop, coverage } = Dense::read(&settings, device.device)?;
+    // Normal scores have no zero of their own, so for NMF they count from each feature's lowest.
+    for (view, matrix) in views.iter().zip(&mut matrices) {
+        if !is_pca && view.preprocessing.transformer.transform == Transform::Rank {
+            *matrix -= matrix.nan_to_num(f64::from(f32::MAX), None, None).amin(0, true);
+        }
+    }
     if let Some((view, _)) =
         views.iter().zip(&matrices).find(|(_, matrix)| !is_pca && matrix.lt(0.0).any().int64_value(&[]) == 1)
     {
@@ -72,13 +78,16 @@ pub fn run(arguments: &Factor) -> Result<()> {
     }
     console::warn_unless_converged(fit.converged);
     let (scores, loadings) = (&fit.scores * &lengths, &loadings / lengths.clamp_min(f64::MIN_POSITIVE));
-    let report = Page { arguments, views: &views, components: &components, backdrop: &backdrop }.report(
+    decomposition::warn_of_lone_samples(&components, &scores, &samples);
+    let mut report = Page { arguments, views: &views, components: &components, backdrop: &backdrop }.report(
         &shares,
         &scores,
         &Tensor::cat(&fit.loadings, 0),
     );
     let finding = report.findings[0].clone();
+    report.methods.insert_str(0, &decomposition::preprocessing_methods(&views));
     output.publish(|folder| {
+        coverage.write(folder)?;
         report::write(folder, report, &settings)?;
         Labels::samples(&samples).write(&folder.join(SCORES), &components, &scores, settings.precision)?;
         Labels::features(&views).write(&folder.join(LOADINGS), &components, &loadings, settings.precision)?;

@@ -17,12 +17,12 @@ use tch::Tensor;
 use crate::{
     arguments, console,
     decomposition::{
-        Dense,
+        self, Dense,
         model::Projector,
-        tables::{LOADINGS, VARIANCE, write_variance},
+        tables::{VARIANCE, write_variance},
     },
-    output::{Labels, MODEL, Output, SCORES, SETTINGS, SUMMARY, TableWriter, file_stem, write_summary},
-    report::{self, REPORT},
+    output::{Command, Labels, MODEL, Output, TableWriter, file_stem, write_summary},
+    report,
     settings::Settings,
 };
 use blocks::Blocks;
@@ -36,11 +36,8 @@ const KINDS: [&str; 3] = ["joint", "partial", "individual"];
 
 pub fn run(arguments: &arguments::Jive) -> Result<()> {
     let settings = Settings::resolve_study(&arguments.study)?;
-    let output = Output::open(
-        &arguments.destination,
-        &[SUMMARY, SETTINGS, SCORES, LOADINGS, VARIANCE, RANK_TESTS, MATRICES, MODEL, REPORT, links::LINKS],
-        None,
-    )?;
+    let claim = decomposition::claim(Command::Jive, &[RANK_TESTS, links::LINKS], &settings);
+    let output = Output::open(&arguments.destination, claim.reading(arguments.links.clone()))?;
     let device = settings.start_process(0, false)?;
     let mut dense = Dense::read(&settings, device.device)?;
     let mut blocks = match &arguments.horizontal {
@@ -61,9 +58,16 @@ pub fn run(arguments: &arguments::Jive) -> Result<()> {
     (summary["views"], summary["device"]) = (dense.sizes.clone(), device.name().into());
     summary["options"] = json!({"original": arguments.original, "sparse": arguments.sparse, "horizontal": arguments.horizontal, "permutations": arguments.permutations});
     console::warn_unless_converged(fit.converged);
+    decomposition::warn_of_lone_samples(
+        &components,
+        &blocks.scores_by_sample(&fit, dense.samples.len()),
+        &dense.samples,
+    );
     let mut report = page::Page { blocks: &blocks, dense: &dense, fit: &fit, components: &components }
         .report(arguments, &summary, &tests);
+    report.methods.insert_str(0, &decomposition::preprocessing_methods(&dense.views));
     output.publish(|folder| {
+        dense.coverage.write(folder)?;
         links.iter().try_for_each(|links| links.write(folder, &fit, &components, &mut report))?;
         report::write(folder, report, &settings)?;
         blocks.write_factors(folder, &dense, &fit, &components, settings.precision)?;

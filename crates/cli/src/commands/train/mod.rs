@@ -3,9 +3,12 @@
 mod tables;
 
 use itertools::Itertools;
-use polyome_cohort::{Clinical, Split};
-use polyome_evaluate::{Learned, Learner, note_typical};
-use polyome_mae::{Checkpoints, Context, Error, Identity, LocalShards, MemoryEstimate, Result, Shards, differences};
+use polyome_cohort::{Clinical, Split, ViewSource};
+use polyome_evaluate::{Learned, Learner, note_typical, provenance};
+use polyome_mae::{
+    Context, Error, Identity, LocalShards, MemoryEstimate, Products, Provenance, Result, Shards, StepRecord,
+    ViewSummary, differences,
+};
 use polyome_report::{Figure, Line, Report};
 use polyome_torch::ChosenDevice;
 use serde_json::json;
@@ -13,8 +16,11 @@ use serde_json::json;
 use crate::{
     account::Account,
     arguments::{Destination, Train},
-    launch,
-    output::{self, EMBEDDINGS, MODEL, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL},
+    console, launch,
+    output::{
+        COVERAGE, Claim, Command, EMBEDDINGS, MODEL, Output, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL,
+        model_files,
+    },
     progress::Progress,
     report::{self, Backdrop, REPORT, methods},
     settings::Settings,
@@ -23,14 +29,13 @@ use crate::{
 
 /// A mean similarity above this means that all samples point nearly one way.
 const COLLAPSED: f64 = 0.9;
+/// Noise and the choice of a batch do not raise the loss by this factor.
+const GROWN: f64 = 1.5;
 
 pub fn run(arguments: &Train) -> Result<()> {
     let settings = Settings::resolve_study(&arguments.study)?;
     // Here a folder in use is the user's mistake. For a scheduler's coordinator it is worth another try.
     let output = open_output(&arguments.destination, &settings).map_err(|error| Error::Input(error.to_string()))?;
-    if output.is_complete {
-        return output.close();
-    }
     if let Some(replicas) = arguments.replicas {
         drop(output);
         return launch::supervise(settings, &arguments.destination, replicas);
@@ -42,20 +47,9 @@ pub fn run(arguments: &Train) -> Result<()> {
 }
 
 pub fn open_output(destination: &Destination, settings: &Settings) -> Result<Output> {
-    let names = [
-        SUMMARY,
-        PREDICTIONS,
-        EMBEDDINGS,
-        SCORES,
-        SETTINGS,
-        SURVIVAL,
-        REPORT,
-        tables::HISTORY,
-        tables::FEATURES,
-        tables::TUNING,
-        MODEL,
-    ];
-    Output::open(destination, &names, Some(format!("{:?}", settings.identity())))
+    let names = [SUMMARY, PREDICTIONS, EMBEDDINGS, COVERAGE, SCORES, SETTINGS, REPORT].into_iter().chain(tables::NAMES);
+    let names = names.chain((!settings.survival.is_empty()).then_some(SURVIVAL)).map(String::from).chain(model_files());
+    Output::open(destination, Claim::new(Command::Train, names).reading_study(settings))
 }
 
 pub struct Run<'a> {
@@ -78,15 +72,24 @@ impl<'a> Run<'a> {
         let mut cohort = Cohort::assemble(settings, self.clinical.as_ref(), shards)?;
         let is_first = self.identity.is_none();
         let identity = self.identify(&cohort)?;
-        let (folder, every) = (output::fits(&self.output.folder), settings.checkpoint.every);
-        let checkpoints = Checkpoints::open(folder, identity, every, self.output.force)?;
-
         let [training, validation] = [Split::Train, Split::Validation].map(|split| cohort.samples_in(&[split]));
+        let checkpoints = self.output.checkpoints(identity, settings.checkpoint.every, || {
+            let is_tuned = settings.train.tune && !cohort.task.targets.is_empty();
+            let begun = Products::begin(&mut cohort.views, "check", &training, &training, settings.precision)?.begun;
+            Ok(!is_tuned && begun.iter().all(|begun| begun.is_as_in_format_1))
+        })?;
+
         let fit_settings = settings.fit();
         if is_first {
             let (mut account, views) = (Account::default(), &cohort.views.summaries);
             account.cohort(&cohort, self.clinical.as_ref());
-            account.memory(views, &MemoryEstimate::of(&fit_settings, &training, views, settings.data.streaming));
+            let most_kept = |(view, source): (&ViewSummary, &ViewSource)| {
+                let used = view.aligned.features.len() - view.aligned.excluded_features as usize;
+                used.min(source.top_variance.unwrap_or(used))
+            };
+            let (kept, streaming) =
+                (views.iter().zip(settings.views.values()).map(most_kept).collect_vec(), settings.data.streaming);
+            account.memory(views, &MemoryEstimate::of(&fit_settings, &cohort.task, &training, views, &kept, streaming));
             account.say(format!("device: {}", self.device));
             account.log();
         }
@@ -108,6 +111,13 @@ impl<'a> Run<'a> {
             &prediction,
             &measured.iter().map(|&sample| splits[sample as usize] == Split::Train).collect_vec(),
         );
+        learned.model.schema.provenance = Some(Provenance {
+            recipe: json!(learned.recipe),
+            digests: provenance::digests(views, task, &training),
+            group: groups.column.clone(),
+        });
+        provenance::remember(&mut learned.model, views, groups, &training, &validation)?;
+        console::warn_unless_ridge_converged(learned.converged);
         let (results, fitted) = (Results::new(&learned.model, prediction, views, task, splits)?, &learned.fitted);
 
         let step_seconds =
@@ -123,7 +133,7 @@ impl<'a> Run<'a> {
         });
         training_account(&learned, settings, step_seconds).log();
         let mut report = results.report("A trained model", &Backdrop::new(views, self.clinical.as_ref(), settings));
-        add_training(&mut report, &learned, settings);
+        add_training(&mut report, &learned, settings)?;
         self.output.publish(|folder| {
             report::write(folder, report, settings)?;
             learned.model.save(&folder.join(MODEL))?;
@@ -143,7 +153,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn add_training(report: &mut Report, learned: &Learned, settings: &Settings) {
+fn add_training(report: &mut Report, learned: &Learned, settings: &Settings) -> Result<()> {
     let terms = tables::history_columns(learned, &settings.fit()).into_iter();
     let terms = terms.filter(|(name, values)| *name != "mean_similarity" && values.iter().all(|&value| value > 0.0));
     let lines = terms.map(|(name, values)| Line::new(name, (1..).map(f64::from).zip(values)));
@@ -164,7 +174,8 @@ fn add_training(report: &mut Report, learned: &Learned, settings: &Settings) {
             Figure::lines(["% of the steps", "held-out loss"], by_noise.map(line)),
         );
     }
-    report.methods = methods::model(settings, &learned.model.schema.task);
+    report.methods = methods::trained(settings, &learned.model)?;
+    Ok(())
 }
 
 fn training_account(learned: &Learned, settings: &Settings, step_seconds: Option<f64>) -> Account {
@@ -189,7 +200,11 @@ fn training_account(learned: &Learned, settings: &Settings, step_seconds: Option
             target.name, blend.autoencoder, blend.linear
         ));
     }
-    if last.mean_similarity > COLLAPSED {
+    let errors = |record: &StepRecord| record.errors(&settings.loss);
+    let ending = &history[history.len() - history.len().div_ceil(10)..];
+    if ending.iter().all(|record| errors(record) > GROWN * errors(first)) {
+        account.warn("the loss has grown, so the model has learnt little. Lower train.learning_rate".into());
+    } else if last.mean_similarity > COLLAPSED {
         account.warn(format!(
             "the samples' mean similarity is {:.2}, so the embedding is nearly a line. Lower loss.similarity",
             last.mean_similarity

@@ -8,9 +8,10 @@ use polyome_mae::{FitSettings, Model, Result, StepRecord};
 
 use crate::output::TableWriter;
 
-pub const FEATURES: &str = "features.tsv";
-pub const HISTORY: &str = "history.tsv";
-pub const TUNING: &str = "tuning.tsv";
+const FEATURES: &str = "features.tsv";
+const HISTORY: &str = "history.tsv";
+const TUNING: &str = "tuning.tsv";
+pub const NAMES: [&str; 3] = [FEATURES, HISTORY, TUNING];
 
 /// The history's columns that these settings give a meaning, with their values.
 pub fn history_columns(learned: &Learned, settings: &FitSettings) -> Vec<(&'static str, Vec<f64>)> {
@@ -54,12 +55,13 @@ pub fn write(folder: &Path, learned: &Learned, settings: &FitSettings) -> Result
 }
 
 fn write_features(path: &Path, model: &Model) -> Result<()> {
-    let header = ["feature", "view", "transform", "status", "centre", "spread"];
+    let header = ["feature", "view", "transform", "status", "centre", "spread", "scale"];
     let mut table = TableWriter::create(path, &header, model.schema.precision)?;
     for (view, done) in model.schema.views.iter().zip(model.preprocessing()?) {
         for (index, feature) in view.features.iter().enumerate() {
-            let texts = [feature, &view.name, done.transform().name(), done.status[index].name()];
-            table.row(&texts, [done.centre[index], done.spread[index]])?;
+            let texts = [feature, &view.name, done.transformer.transform.name(), done.status[index].name()];
+            table.cells(&texts, [done.features[index].centre, done.features[index].spread])?;
+            table.row(&[done.scale.name()], [])?;
         }
     }
     table.finish()

@@ -1,0 +1,117 @@
+//! Which of the new samples may be scored: only those of patients that the model has never met.
+
+use std::{collections::HashSet, path::Path};
+
+use itertools::Itertools;
+use polyome_cohort::{Clinical, Groups, Split, examples, patient_of};
+use polyome_evaluate::provenance::{Recognition, recognise};
+use polyome_mae::{Model, Result, Views};
+
+use crate::{
+    account::Account,
+    output::{PREDICTIONS, inert},
+    settings::Settings,
+};
+
+/// For each sample of the cohort, with what there is to say about that.
+pub fn find(
+    run: &Path,
+    model: &Model,
+    views: &mut Views,
+    clinical: Option<&Clinical>,
+    settings: &Settings,
+) -> Result<(Vec<Split>, Account)> {
+    let trained = model.schema.provenance.as_ref().and_then(|provenance| provenance.group.as_deref());
+    let predicted = model.schema.task.targets.iter().map(|target| target.name.clone()).collect_vec();
+    let as_trained = trained.filter(|column| clinical.is_some_and(|clinical| clinical.find(column).is_ok()));
+    let column = settings.group.as_deref().or(as_trained).or_else(|| clinical?.patient_column(&predicted));
+    let groups = Groups::read(clinical.zip(column), &views.samples)?;
+
+    let (in_run, mut account) = (RunTable::read(run, &views.samples), Account::default());
+    let mut found = match (&model.schema.provenance, &in_run) {
+        (Some(_), _) => recognise(model, views, &groups)?,
+        (None, Some(in_run)) => in_run.recognise(views, &groups),
+        (None, None) => {
+            account.warn(format!(
+                "without the run's {PREDICTIONS}, this older model cannot tell its training samples, so none is scored"
+            ));
+            Recognition { splits: vec![Split::Unassigned; views.samples.len()], ..Recognition::default() }
+        }
+    };
+    // Those that the run's split column left out stay out.
+    for (split, before) in found.splits.iter_mut().zip(in_run.iter().flat_map(|in_run| &in_run.splits)) {
+        if *split == Split::Test && *before == Some(Split::Unassigned) && found.namesakes.is_empty() {
+            *split = Split::Unassigned;
+        }
+    }
+    if let Some(trained) = trained.filter(|_| clinical.is_some() && column.is_none()) {
+        account.warn(format!(
+            "the model's patients were named in column {trained}, which the clinical table lacks, so other samples of \
+             them would be scored as tests. Name the column with --set group=COLUMN"
+        ));
+    }
+    describe(&found, views, &mut account);
+    Ok((found.splits, account))
+}
+
+fn describe(found: &Recognition, views: &Views, account: &mut Account) {
+    let listed = |samples: &[u32]| {
+        format!("({}): {}", samples.len(), examples(samples.iter().map(|&sample| &views.samples[sample as usize])))
+    };
+    let measured = views.measured_samples();
+    let of_split =
+        |split| measured.iter().copied().filter(|&sample| found.splits[sample as usize] == split).collect_vec();
+    let trained = of_split(Split::Train);
+    if !trained.is_empty() {
+        account.say(format!("samples that the model was trained on, which are not scored {}", listed(&trained)));
+    }
+    let doubts = [
+        (&of_split(Split::Related), "are other samples of the model's own patients, so they are not scored", ""),
+        (&found.renamed, "have exactly the values of training samples, so they are not scored", ""),
+        (
+            &found.namesakes,
+            "have the ids of training patients but unrelated values, so they count as new patients",
+            ". If they are the same people, do not take their scores for a test",
+        ),
+        (
+            &found.unconfirmed,
+            "are taken for training patients by their ids alone, so they are not scored",
+            ". If they are other people, give them other ids",
+        ),
+    ];
+    for (samples, what, cure) in doubts.into_iter().filter(|(samples, ..)| !samples.is_empty()) {
+        account.warn(format!("some samples {what} {}{cure}", listed(samples)));
+    }
+}
+
+/// The run's own table of predictions.
+struct RunTable {
+    /// For each new sample that it lists.
+    splits: Vec<Option<Split>>,
+    /// Those that were trained or tuned on.
+    patients: HashSet<String>,
+}
+
+impl RunTable {
+    fn read(run: &Path, samples: &[String]) -> Option<Self> {
+        // The model can do without it, so a table that was removed or put to other use is no error.
+        let table = Clinical::read(&run.join(PREDICTIONS)).ok()?;
+        let listed = Split::read(&table, "split", &table.samples).ok()?;
+        let written = samples.iter().map(|id| inert(id).into_owned()).collect_vec();
+        let met =
+            table.samples.iter().zip(&listed).filter(|(_, split)| matches!(split, Split::Train | Split::Validation));
+        Some(Self {
+            splits: table.rows_of(&written).into_iter().map(|row| Some(listed[row?])).collect(),
+            patients: met.map(|(id, _)| patient_of(id)).collect(),
+        })
+    }
+
+    /// A model of format 1 remembers nothing of its samples, so this table's ids are all that there is.
+    fn recognise(&self, views: &Views, groups: &Groups) -> Recognition {
+        let unlisted = |patient| if self.patients.contains(patient) { Split::Related } else { Split::Test };
+        let splits = self.splits.iter().zip(&groups.names).map(|(split, patient)| split.unwrap_or(unlisted(patient)));
+        let (splits, mut unconfirmed) = (splits.collect_vec(), views.measured_samples());
+        unconfirmed.retain(|&sample| splits[sample as usize] == Split::Train);
+        Recognition { splits, unconfirmed, ..Recognition::default() }
+    }
+}
