@@ -15,8 +15,10 @@ const FEATURES: usize = 60;
 const FIRST_TEST: usize = 48;
 const EXCLUDED: usize = 3;
 
-/// One view for each way of preprocessing, from a normal number.
-const KINDS: [(&str, fn(f64) -> f64); 5] = [
+/// A view's name, and its cells from normal numbers.
+type Kind = (&'static str, fn(f64) -> f64);
+/// One for each way of preprocessing.
+const KINDS: [Kind; 5] = [
     ("plain", |z| z),
     ("counts", |z| (4.0 + z).exp().round()),
     ("skewed", |z| z.exp() - 2.0),

@@ -24,6 +24,18 @@ fn a_model_of_format_1_predicts_and_explains() {
 }
 
 #[test]
+fn models_of_format_1_keep_their_own_preprocessing() {
+    let lab = format_1();
+    let views =
+        ["counts", "calls", "intensities"].map(|view| format!("--view {view}=transformed/{view}.tsv")).join(" ");
+    // The scores are in the tens of thousands.
+    for (run, table, tolerance) in [("run", "embeddings.tsv", 1e-6), ("pca", "scores.tsv", 0.1)] {
+        lab.run(&format!("predict transformed/{run} {views} --force --out again"));
+        lab.assert_close(&format!("transformed/{run}/{table}"), &format!("again/{table}"), tolerance);
+    }
+}
+
+#[test]
 fn a_projection_of_format_1_gives_its_scores() {
     let lab = format_1();
     lab.run(&format!("predict jive {VIEWS} --out again"));

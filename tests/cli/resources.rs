@@ -25,6 +25,20 @@ fn running_out_of_memory_is_one_clear_error() {
 }
 
 #[test]
+fn the_memory_estimate_follows_the_classes_and_the_kept_features() {
+    let estimate = |lab: &Lab, flags: &str| {
+        lab.run(&format!("check study.toml --set train.tune=true {flags} --force --out checked"));
+        lab.summary("checked")["memory_bytes"].as_f64().unwrap()
+    };
+    let tall = Lab::simulated("--samples 20000 --features 5");
+    tall.edit("clinical.tsv", |rows| (1..rows.len()).for_each(|row| rows[row][2] = format!("c{}", row % 199)));
+    assert!(estimate(&tall, "--target number") > 3.0 * estimate(&tall, ""));
+    let wide = Lab::simulated("--samples 10 --features 60000 --network-density 0");
+    let flags = "--set model.hidden=512";
+    assert!(estimate(&wide, &format!("{flags} --set views.view1.top_variance=100")) < 0.3 * estimate(&wide, flags));
+}
+
+#[test]
 fn a_full_disk_is_not_blamed_on_the_input() {
     let lab = Lab::new();
     let mut process = lab.shell("trap '' XFSZ; ulimit -f 8; exec polyome pack study.toml --out packed");

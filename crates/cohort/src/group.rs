@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::{Clinical, Column, Error, Result, Value, barcode::patient_of, examples};
+use crate::{Clinical, Column, Error, Result, barcode::patient_of, examples, survey::MOST_COLUMNS};
 
 /// A patient column's name is one of these, then perhaps one of the endings, without case or punctuation.
 const PATIENT_WORDS: [&str; 13] = [
@@ -89,8 +89,9 @@ impl Groups {
     /// Small sets of samples that are not grouped here, although each has one value of `target`.
     pub fn suspect(&self, clinical: &Clinical, samples: &[String], target: &Column) -> Option<Suspect> {
         let is_text = |values: &Vec<Option<&str>>| values.iter().flatten().any(|text| text.parse::<f64>().is_err());
-        let others = clinical.header.iter().filter(|name| !name.eq_ignore_ascii_case(&target.name));
-        let column = others.into_iter().find(|name| {
+        let mut others =
+            clinical.header.iter().take(MOST_COLUMNS).filter(|name| !name.eq_ignore_ascii_case(&target.name));
+        let column = others.find(|name| {
             let values = clinical.column(name, samples).ok().filter(is_text);
             values.is_some_and(|values| self.agreeing_set(&values, target).is_some())
         });
@@ -109,8 +110,7 @@ impl Groups {
         let sets = labelled.into_group_map().into_values().filter(is_divided).sorted().collect_vec();
         let members = sets.concat();
         let agreement = |pairs: Vec<(usize, usize)>| {
-            let value = |sample: usize| -> Option<Value> { target.values[sample] };
-            pairs.iter().filter(|&&(a, b)| value(a) == value(b)).count() as f64 / pairs.len() as f64
+            pairs.iter().filter(|&&(a, b)| target.values[a] == target.values[b]).count() as f64 / pairs.len() as f64
         };
         let within = agreement(sets.iter().flat_map(|set| set.iter().copied().tuple_windows()).collect());
         let between = agreement(sets.iter().map(|set| set[0]).take(200).tuple_combinations().collect());

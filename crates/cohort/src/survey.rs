@@ -6,7 +6,7 @@ use crate::{Clinical, Column, Reading};
 
 /// A column with more classes than this holds ids or free text.
 const MOST_CLASSES: usize = 20;
-const MOST_COLUMNS: usize = 200;
+pub const MOST_COLUMNS: usize = 200;
 const TIME_WORDS: [&str; 4] = ["time", "days", "months", "years"];
 const EVENT_WORDS: [&str; 2] = ["status", "event"];
 

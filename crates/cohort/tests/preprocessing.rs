@@ -79,6 +79,11 @@ fn ranks_become_normal_scores_and_ties_share_one() {
         preprocessing.apply_uncentred(&view.row(sample), &mut scores);
         assert!(scores.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.06), "{scores:?}");
     }
+    assert_eq!(
+        scaled(&preprocessing, &[0.0, -1.0])[1],
+        scaled(&preprocessing, &view.row(0))[1],
+        "below a shared floor"
+    );
     let restored = preprocessing.restorer(&view.row(841))(0, scaled(&preprocessing, &view.row(841))[0]);
     assert!((restored.cbrt() - 841.0).abs() < 15.0);
 }
@@ -92,7 +97,7 @@ fn the_most_variable_features_are_chosen_before_ranking() {
 
 #[test]
 fn a_rare_feature_is_neither_blown_up_nor_flattened() {
-    let rare = |sample: usize, feature: usize| f64::from(sample % [200, 10, 3][feature % 3] == 0);
+    let rare = |sample: usize, feature: usize| f64::from(sample.is_multiple_of([200, 10, 3][feature % 3]));
     let calls = fit(&view(400, 30, |sample, feature, _| rare(sample, feature)), 400, &ViewSource::default());
     let [zeros, ones] = [0.0, 1.0].map(|cell| scaled(&calls, &[cell; 30]));
     assert!((ones[0] - zeros[0] - (ones[2] - zeros[2])).abs() < 1e-9, "a rare call counts as much as a common one");

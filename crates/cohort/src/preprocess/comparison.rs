@@ -4,7 +4,7 @@ use itertools::izip;
 use rayon::prelude::*;
 
 use super::{Preprocessing, profile::Tally};
-use crate::View;
+use crate::{Scale, View};
 
 /// Fewer cells than this show nothing about their kind.
 const LEAST_CELLS: f64 = 20.0;
@@ -43,6 +43,7 @@ struct Sums {
     /// For each input: its count, sum and sum of squares.
     powers: Vec<[f64; 3]>,
     tally: Tally,
+    cells: f64,
     far: f64,
 }
 
@@ -83,6 +84,7 @@ impl Preprocessing {
             for (&score, input, weight, powers) in cells.filter(|(score, ..)| !score.is_nan()) {
                 let cell = row[input.feature];
                 coverage += weight;
+                sums.cells += 1.0;
                 sums.tally = sums.tally.with(cell.into());
                 sums.far += f64::from(cell != 0.0 && score.abs() > input.limit * input.factor / 2.0);
                 powers.iter_mut().zip([1.0, score, score * score]).for_each(|(sum, term)| *sum += counts * term);
@@ -92,14 +94,16 @@ impl Preprocessing {
         sums
     }
 
-    fn mismatch(&self, &Sums { tally, far, .. }: &Sums) -> Option<Mismatch> {
+    fn mismatch(&self, &Sums { tally, cells, far, .. }: &Sums) -> Option<Mismatch> {
+        // As z-scores, a sparse view's non-zero cells can all be far out even in training.
+        let judged = if self.scale == Scale::Feature { tally.non_zero.max(cells / 2.0) } else { tally.non_zero };
         match () {
             () if tally.non_zero < LEAST_CELLS => None,
             () if self.kind.is_non_negative && tally.negative > 0.1 * tally.non_zero => Some(Mismatch::Negative),
             () if self.kind.is_counts && tally.small >= LEAST_CELLS && tally.whole < 0.1 * tally.small => {
                 Some(Mismatch::NotCounts)
             }
-            () if far > 0.5 * tally.non_zero => Some(Mismatch::OutOfRange(far / tally.non_zero)),
+            () if far > 0.5 * judged => Some(Mismatch::OutOfRange(far / tally.non_zero)),
             () => None,
         }
     }
@@ -109,6 +113,11 @@ impl Sums {
     fn merged(mut self, other: Self) -> Self {
         self.coverage.extend(other.coverage);
         self.powers.iter_mut().flatten().zip(other.powers.iter().flatten()).for_each(|(sum, term)| *sum += term);
-        Self { tally: self.tally.merged(other.tally), far: self.far + other.far, ..self }
+        Self {
+            tally: self.tally.merged(other.tally),
+            cells: self.cells + other.cells,
+            far: self.far + other.far,
+            ..self
+        }
     }
 }

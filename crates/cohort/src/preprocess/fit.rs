@@ -59,24 +59,14 @@ impl Preprocessing {
         };
         let preprocessing = Self::from_parts(transformer, scale, kind, status, features);
 
-        let is_plain = (transform, zeros, scale) == (Transform::None, Zeros::Measured, Scale::Feature)
-            && moments.iter().all(|own| !own.has_outliers && own.spread == own.deviation)
+        let is_plain =
+            |own: &Moments| own.deviation == 0.0 || (own.spread == own.deviation && own.bound < CLIP * own.deviation);
+        let is_small = |own: &Moments| own.mean + own.bound <= NEVER_TRANSFORMED;
+        let is_as_in_format_1 = (transform, zeros, scale) == (Transform::None, Zeros::Measured, Scale::Feature)
+            && moments.iter().all(|own| !own.has_outliers && is_plain(own))
             && (tally.negative > 0.0 || used.len() == all.len() && moments.iter().all(is_small));
-        let is_as_in_format_1 = is_plain && clipped_cells(&mut training, &preprocessing)? == 0.0;
         Ok(Fitted { preprocessing, is_as_in_format_1 })
     }
-}
-
-fn is_small(moments: &Moments) -> bool {
-    moments.mean + CLIP * moments.spread <= NEVER_TRANSFORMED
-}
-
-fn clipped_cells<E>(training: &mut Training<E>, preprocessing: &Preprocessing) -> Result<f64, E> {
-    let sums = training.sums(1, |sums, row, scaled| {
-        preprocessing.apply(row, scaled);
-        sums[0] += scaled.iter().filter(|score| score.abs() > CLIP - 1e-9).count() as f64;
-    })?;
-    Ok(sums[0])
 }
 
 fn usable_features(moments: &[Moments], excluded: &[bool], rows: usize, source: &ViewSource) -> Vec<FeatureStatus> {

@@ -139,7 +139,7 @@ impl Preprocessing {
 
     /// Sets `scaled` to the model's inputs for a row. Missing cells stay NaN.
     pub fn apply(&self, row: &[f32], scaled: &mut Vec<f64>) {
-        self.select(row, scaled, |value, input| (value - input.centre).clamp(-input.limit, input.limit) * input.factor);
+        self.select(row, scaled, |value, input| within(value - input.centre, input.limit) * input.factor);
     }
 
     /// The same for a decomposition, which centres the features and scales the whole view by itself.
@@ -156,8 +156,12 @@ impl Preprocessing {
     }
 
     fn select(&self, row: &[f32], values: &mut Vec<f64>, scale: impl Fn(f64, &Input) -> f64) {
-        let read = self.transformer.reader(row);
-        values.clear();
-        values.extend(self.inputs.iter().map(|input| scale(read(input.feature, row[input.feature]), input)));
+        self.transformer.apply(row, self.inputs.iter().map(|input| (input.feature, input)), scale, values);
     }
+}
+
+/// Unlike `clamp`, it has no check that could panic, which would keep its loops from being vectorised. NaN stays.
+fn within(value: f64, limit: f64) -> f64 {
+    let value = if value > limit { limit } else { value };
+    if value < -limit { -limit } else { value }
 }

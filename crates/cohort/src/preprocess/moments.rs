@@ -8,7 +8,7 @@ use super::{outliers::Window, training::Training, transform::Transformer};
 const CONSTANT: f64 = 1e-6;
 /// A rare feature is scaled so that its non-zero cells get about this score, not the tens that z-scores would give.
 const RARE_SCORE: f64 = 3.0;
-const SUMS: usize = 5;
+const SUMS: usize = 6;
 
 #[derive(Clone, Copy, Default)]
 pub struct Moments {
@@ -16,6 +16,8 @@ pub struct Moments {
     /// Whether any cell was beyond the window.
     pub has_outliers: bool,
     pub mean: f64,
+    /// No cell within the window is further than this from the mean.
+    pub bound: f64,
     /// Exactly 0 for a constant.
     pub deviation: f64,
     /// The same, unless the feature's variance lies in a few cells.
@@ -28,18 +30,18 @@ pub fn moments<E>(
     windows: &[Window],
 ) -> Result<Vec<Moments>, E> {
     let sums = training.sums(SUMS * windows.len(), |sums, row, values| {
-        transformer.apply(row, values);
+        transformer.apply(row, (0..row.len()).map(|feature| (feature, ())), |value, ()| value, values);
         for (value, window, sums) in izip!(&*values, windows, sums.as_chunks_mut::<SUMS>().0) {
             let distance = value - window.middle;
             let (is_observed, is_inside) = (!value.is_nan(), distance.abs() <= window.reach);
             let outside = if is_observed && window.keeps_outliers { window.reach.copysign(distance) } else { 0.0 };
             let distance = if is_inside { distance } else { outside };
             let square = distance * distance;
-            let terms = [is_observed.into(), is_inside.into(), distance, square, square * square];
+            let terms = [is_observed.into(), is_inside.into(), distance, square, square * square, square.powi(8)];
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         }
     })?;
-    let of_feature = |(&[observed, inside, first, second, fourth], window): (&[f64; SUMS], &Window)| {
+    let of_feature = |(&[observed, inside, first, second, fourth, sixteenth], window): (&[f64; SUMS], &Window)| {
         let count = if window.keeps_outliers { observed } else { inside }.max(1.0);
         let shift = first / count;
         let (mean, deviation) = (window.middle + shift, (second / count - shift * shift).max(0.0).sqrt());
@@ -47,7 +49,14 @@ pub fn moments<E>(
         let extent = (fourth / second).sqrt();
         let varies = deviation > CONSTANT * mean.abs().max(shift.abs());
         let (deviation, spread) = if varies { (deviation, deviation.max(extent / RARE_SCORE)) } else { (0.0, 0.0) };
-        Moments { observed, has_outliers: inside < observed, mean, deviation, spread }
+        Moments {
+            observed,
+            has_outliers: inside < observed,
+            mean,
+            bound: sixteenth.powf(1.0 / 16.0) + shift.abs(),
+            deviation,
+            spread,
+        }
     };
     Ok(sums.as_chunks().0.iter().zip(windows).map(of_feature).collect())
 }

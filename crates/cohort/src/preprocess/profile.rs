@@ -11,8 +11,9 @@ use crate::{Transform, Zeros};
 const LARGE: f64 = 100.0;
 /// Nor is a genotype above this, while shallow counts are.
 const MODERATE: f64 = 4.0;
-/// Counts reach below this. Above it, rounding makes any measurement whole.
-const SMALL_COUNT: f64 = 1000.0;
+/// At least this share of counts is below this size. Above it, rounding makes any measurement whole.
+const SMALL_SHARE: f64 = 0.05;
+const SMALL_COUNT: f64 = 10_000.0;
 /// Estimated counts are fractional only where reads were ambiguous.
 const LEAST_WHOLE: f64 = 1.0 / 3.0;
 /// A share of the cells that may be codes or slips.
@@ -72,7 +73,7 @@ impl Tally {
     }
 
     pub fn could_be_counts(&self) -> bool {
-        !self.has_negatives() && self.small > STRAY * self.non_zero && self.whole >= LEAST_WHOLE * self.small
+        !self.has_negatives() && self.small > SMALL_SHARE * self.non_zero && self.whole >= LEAST_WHOLE * self.small
     }
 }
 

@@ -12,6 +12,8 @@ use super::training::{MOST_DRAWN, Training};
 pub const QUANTILES: usize = 63;
 /// The quantiles' scores run from minus this to this.
 const OUTERMOST: f64 = 3.1;
+/// The quantile with about 5% of the samples under it.
+const FLOOR: usize = 15;
 const STEP: f64 = 2.0 * OUTERMOST / (QUANTILES - 1) as f64;
 
 /// The share of the samples under each quantile.
@@ -41,12 +43,20 @@ impl Ranks {
     }
 
     pub fn score(&self, feature: usize, value: f32) -> f64 {
+        if value.is_nan() {
+            return f64::NAN;
+        }
+        // Where many samples share the lowest value, as those without a gene's reads do, a lower one is only that floor
+        // in other digits, and no extreme.
+        let (quantiles, last) = (&self.0[feature], QUANTILES - 1);
+        let value = if quantiles[0] == quantiles[FLOOR] { value.max(quantiles[0]) } else { value };
+        let value = if quantiles[last] == quantiles[last - FLOOR] { value.min(quantiles[last]) } else { value };
         // Counting all, without a branch, is faster than a search.
         let count = |(under, not_over): (u32, u32), &quantile: &f32| {
             (under.wrapping_add((quantile < value).into()), not_over.wrapping_add((quantile <= value).into()))
         };
-        let (under, not_over) = self.0[feature].iter().fold((0, 0), count);
-        if value.is_nan() { f64::NAN } else { SCORES[under as usize][not_over as usize] }
+        let (under, not_over) = quantiles.iter().fold((0, 0), count);
+        SCORES[under as usize][not_over as usize]
     }
 
     /// The value that has this score.

@@ -50,10 +50,21 @@ impl Transformer {
         }
     }
 
-    pub(super) fn apply(&self, row: &[f32], values: &mut Vec<f64>) {
-        let read = self.reader(row);
+    /// Sets `values` to what `finish` makes of the values of `features`, each of which comes with an item for it.
+    pub(super) fn apply<T>(
+        &self,
+        row: &[f32],
+        features: impl Iterator<Item = (usize, T)>,
+        finish: impl Fn(f64, T) -> f64,
+        values: &mut Vec<f64>,
+    ) {
         values.clear();
-        values.extend(row.iter().enumerate().map(|(feature, &cell)| read(feature, cell)));
+        // The commonest case gets a loop without branches.
+        if (self.transform, self.zeros) == (Transform::None, Zeros::Measured) {
+            return values.extend(features.map(|(feature, item)| finish(row[feature].into(), item)));
+        }
+        let read = self.reader(row);
+        values.extend(features.map(|(feature, item)| finish(read(feature, row[feature]), item)));
     }
 
     /// Undoes [`Self::reader`] for this row.

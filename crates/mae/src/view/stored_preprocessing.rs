@@ -54,8 +54,7 @@ fn read(weights: &Tensors, features: usize, format_1_scale: Scale, format_1_clip
     let (transform, zeros) =
         (decode(&Transform::ALL, values("transform", 1)?[0])?, decode(&Zeros::ALL, newer("zeros", vec![0.0])?[0])?);
     let scale = decode(&Scale::ALL, newer("scale_by", vec![f64::from(format_1_scale as u8)])?[0])?;
-    let flags =
-        newer("kind", vec![(transform == Transform::Counts).into(), (transform != Transform::None).into(), 0.0])?;
+    let flags = newer("kind", vec![0.0, (transform != Transform::None).into(), 0.0])?;
     let kind = ValueKind { is_counts: flags[0] > 0.0, is_non_negative: flags[1] > 0.0 };
 
     let mut transformer = Transformer { transform, zeros, depth: Depth::default(), ranks: Ranks::default() };

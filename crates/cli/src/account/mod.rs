@@ -1,14 +1,17 @@
 //! A cohort in words: what was read, matched, transformed and dropped.
 
+mod doubts;
+
 use itertools::Itertools;
 use polyome_cohort::{
-    Choices, Clinical, Column, FeatureStatus, Form, Scale, Split, Suspect, Transform, Zeros, examples,
+    Choices, Clinical, Column, FeatureStatus, Form, Scale, Split, Transform, Zeros, examples,
     limits::{available_memory, size_in_words},
 };
 use polyome_mae::{Begun, MemoryEstimate, ViewSummary, Views};
 use serde_json::{Value, json};
 
 use crate::{console, study::Cohort};
+pub use doubts::absurd_covariate;
 
 /// Lines to show, of which some are warnings.
 #[derive(Default)]
@@ -102,35 +105,6 @@ impl Account {
         }
     }
 
-    /// Only the user knows whether they are patients, so this can only warn.
-    fn ungrouped_patients(&mut self, Cohort { groups, views, task, .. }: &Cohort, clinical: &Clinical) {
-        for target in task.targets.iter().filter(|_| groups.column.is_none()) {
-            let (samples, cure) = match groups.suspect(clinical, &views.samples, target) {
-                Some(Suspect::Column(name)) => (format!("with one value of {name}"), format!("Add --group {name}")),
-                Some(Suspect::Ids(ids)) => (
-                    format!("such as {}", examples(ids)),
-                    "Name their patients in a column, and give it to --group".into(),
-                ),
-                None => continue,
-            };
-            return self.warn(format!(
-                "samples {samples} share their {}. If they are one patient's, the scores will be flattered. {cure}",
-                target.name
-            ));
-        }
-    }
-
-    fn absurd_numbers(&mut self, Cohort { views, task, .. }: &Cohort, training: &[u32]) {
-        task.covariates.iter().filter_map(|column| absurd_covariate(column, views)).for_each(|line| self.warn(line));
-        // A target is what the user asked to have predicted, so it is never altered.
-        for target in &task.targets {
-            let found = absurd_values(&target.clone().robustly_fitted_on(training), views);
-            self.0.extend(
-                found.map(|found| (true, format!("{found}, and used as they are. If they are codes, write NA"))),
-            );
-        }
-    }
-
     fn matching(&mut self, clinical: &Clinical, samples: &[String]) {
         let (rows, mut unused) = (clinical.rows_of(samples), clinical.samples.iter().map(Some).collect_vec());
         rows.iter().flatten().for_each(|&row| unused[row] = None);
@@ -186,18 +160,6 @@ impl Account {
 pub fn view_summaries(views: &Views) -> Value {
     let entry = |view: &ViewSummary| json!({"samples": view.sample_count(), "features": view.aligned.found_features});
     views.summaries.iter().map(|view| (view.name.clone(), entry(view))).collect()
-}
-
-pub fn absurd_covariate(column: &Column, views: &Views) -> Option<String> {
-    absurd_values(column, views).map(|found| format!("{found}, and count as missing"))
-}
-
-fn absurd_values(column: &Column, views: &Views) -> Option<String> {
-    let absurd = column.absurd_among(&views.measured_samples());
-    let shown = absurd.iter().map(|(sample, number)| format!("{}: {number}", views.samples[*sample as usize]));
-    (!absurd.is_empty()).then(|| {
-        format!("some values of {} are far from all others ({}: {})", column.name, absurd.len(), examples(shown))
-    })
 }
 
 fn contents(column: &Column, training: &[u32]) -> String {
