@@ -84,6 +84,15 @@ fn a_replica_with_other_data_is_refused() {
 }
 
 #[test]
+fn a_run_that_diverges_ends_its_workers_too() {
+    let lab = Lab::new();
+    let mut cluster = Cluster::start(&lab, "study.toml --set train.learning_rate=30", 1, "run");
+    for process in [&mut cluster.coordinator].into_iter().chain(&mut cluster.workers) {
+        assert!(process.wait() == Some(2) && process.log().contains("training diverged"));
+    }
+}
+
+#[test]
 fn each_side_says_whom_it_lacks_and_gives_up_in_the_end() {
     let lab = Lab::new();
     lab.run("credentials --out keys");

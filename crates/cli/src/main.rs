@@ -51,9 +51,9 @@ fn fail(error: &Error) -> ! {
 
 fn exit_code(error: &Error) -> u8 {
     match error {
-        Error::Input(_) | Error::NotFinite { .. } | Error::Diverged { .. } => MISTAKE,
-        Error::Storage { .. } | Error::Lost(_) => FAILURE,
         Error::Interrupted => shutdown::exit_code(),
+        _ if error.is_mistake() => MISTAKE,
+        _ => FAILURE,
     }
 }
 

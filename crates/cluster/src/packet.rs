@@ -55,8 +55,7 @@ impl Packet {
     }
 
     pub fn failure(stamp: &Stamp, error: &Error) -> Self {
-        let is_final = matches!(error, Error::Input(_) | Error::NotFinite { .. });
-        Self::bare(stamp, Body::Failure(Failure { reason: error.to_string(), is_final }))
+        Self::bare(stamp, Body::Failure(Failure { reason: error.to_string(), is_final: error.is_mistake() }))
     }
 
     /// Turns a peer's failure into an error.

@@ -29,6 +29,11 @@ impl Error {
         move |problem| Self::Storage { path: path.into(), problem: problem.to_string() }
     }
 
+    /// Whether trying again would fail in the same way.
+    pub fn is_mistake(&self) -> bool {
+        matches!(self, Self::Input(_) | Self::NotFinite { .. } | Self::Diverged { .. })
+    }
+
     pub fn unexpected(what: impl Display) -> Self {
         Self::Lost(format!("a peer broke the protocol: {what}"))
     }

@@ -98,7 +98,7 @@ pub fn coordinate(
         let (mut run, mut retries) = (Run::new(settings, device, &output)?, Retries::new(settings.cluster.restarts));
         let retry = || retries.allow(Checkpoints::marker(&output::fits(&output.folder)));
         match coordinator.run(|workers| run.attempt(workers), retry) {
-            Err(error) if crate::exit_code(&error) == crate::MISTAKE => {
+            Err(error) if error.is_mistake() => {
                 coordinator.dismiss(Some(&error));
                 return Err(error);
             }

@@ -112,10 +112,10 @@ fn place_of(path: &Path) -> Option<PathBuf> {
     Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }
 
-/// The file itself if it exists, or something other than a folder on the way to it.
+/// The file itself if it exists, or a file or link where a folder on the way to it should be.
 fn obstacle(folder: &Path, name: &str) -> Option<PathBuf> {
     let on_the_way = Path::new(name).ancestors().skip(1).filter(|part| !part.as_os_str().is_empty());
-    let blocks = |path: &PathBuf| fs::symlink_metadata(path).is_ok() && !path.is_dir();
+    let blocks = |path: &PathBuf| fs::symlink_metadata(path).is_ok_and(|found| !found.is_dir());
     let own = Some(folder.join(name)).filter(|path| fs::symlink_metadata(path).is_ok());
     own.or_else(|| on_the_way.map(|part| folder.join(part)).find(blocks))
 }

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use polyome_cohort::{Groups, Split};
+use polyome_cohort::{Groups, Scale, Split};
 use polyome_mae::{Model, Result, Views};
 use polyome_torch::to_vec;
 use sha2::{Digest, Sha256};
@@ -116,7 +116,8 @@ pub fn remember(
         chances.push(if preprocessing[view].inputs().len() < LEAST_INPUTS { 1.0 } else { chance });
         let checksums = having().map(|(sample, _)| summary.checksums[sample]).collect_vec();
         // Where two patients can have the same values, as with a few mutations, so can a new one.
-        if chances[view] < COPY && checksums.iter().all_unique() {
+        let is_sparse = preprocessing[view].scale == Scale::View && !preprocessing[view].kind.is_counts;
+        if !is_sparse && chances[view] < COPY && checksums.iter().all_unique() {
             rows.extend(checksums.into_iter().map(|checksum| hasher.row(view, checksum) as f64));
         }
     }
