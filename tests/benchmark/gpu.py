@@ -6,6 +6,7 @@ Copy the repository and a release binary there, and run this with that PyTorch's
 import argparse
 import importlib.util
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -40,6 +41,9 @@ class Checks:
         return max((abs(float(a) - float(b)) for a, b in zip(first, second, strict=True) if a != b), default=0.0)
 
     def beside_cpu(self, command: str, table: str, options: list[str], placement: list[str]) -> float:
+        # One command does not replace another's results.
+        for out in ("first", "second"):
+            shutil.rmtree(self.folder / out, ignore_errors=True)
         run(*self.line(command, "cpu", "first", *options))
         run(*self.line(command, self.device, "second", *options, *placement))
         return self.difference(table)
