@@ -69,6 +69,22 @@ fn each_kind_of_measurement_gets_its_transform() {
 }
 
 #[test]
+fn zeros_are_missing_only_far_below_continuous_values() {
+    type Kind = (&'static str, fn(f64) -> f64, Zeros);
+    let kinds: [Kind; 5] = [
+        ("whole intensities", |z| (8.0 + z).exp().round(), Zeros::Missing),
+        ("their logarithms", |z| 25.0 + 2.0 * z, Zeros::Missing),
+        ("counts", |z| (3.0 + z).exp().ceil(), Zeros::Measured),
+        ("logged expression", |z| 8.0 + z, Zeros::Measured),
+        ("doses", |z| 100.0 * z.abs().ceil(), Zeros::Measured),
+    ];
+    for (kind, value, expected) in kinds {
+        let view = view(60, 60, |sample, feature, z| if (sample + feature) % 4 == 0 { 0.0 } else { value(z) });
+        assert_eq!(fit(&view, 60, &ViewSource::default()).choices().zeros, expected, "{kind}");
+    }
+}
+
+#[test]
 fn ranks_become_normal_scores_and_ties_share_one() {
     let view =
         view(1000, 2, |sample, feature, _| if feature == 0 { sample as f64 } else { sample.max(599) as f64 }.powi(3));

@@ -28,6 +28,8 @@ const SKEWED_TAIL: f64 = 0.6;
 /// To judge skewness, a feature needs this many different values, and the view this many cells.
 const LEAST_DISTINCT: usize = 8;
 const LEAST_CELLS: usize = 100;
+/// A view of intensities has more different values than this.
+const LEAST_LEVELS: usize = 30;
 
 /// Counts of the cells that show what a view cannot be.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,7 +99,9 @@ impl Profile {
     pub fn zeros(&mut self) -> Zeros {
         let [low, high] = [STRAY, 1.0 - STRAY].map(|share| quantile(&mut self.positives, share));
         let are_logarithms = low >= 10.0 && high < (3.0 * low).min(LARGE);
-        let is_far = (low >= LARGE || are_logarithms) && low < high;
+        // Doses or codes such as 0, 100 and 200 are no intensities.
+        let are_continuous = self.positives.iter().map(|value| value.to_bits()).unique().nth(LEAST_LEVELS).is_some();
+        let is_far = (low >= LARGE || are_logarithms) && are_continuous;
         // Normalised counts of single cells are also far from zero, but nearly all of them are zero.
         let is_dense = self.tally.non_zero > 0.15 * self.cells() as f64;
         // Counts that reach zero pass through the small numbers on the way.
