@@ -8,7 +8,13 @@ use serde_json::{Value, from_value};
 
 use crate::support::{Lab, POLYOME, Process, repository, succeed};
 
-const VIEWS: [&str; 13] = [
+const VIEWS: [&str; 19] = [
+    "annotated.tsv",
+    "long.csv",
+    "long.parquet",
+    "sheets.xlsx",
+    "samples",
+    "10x.h5",
     "german.csv",
     "write_table.txt",
     "xena.tsv.gz",
@@ -47,16 +53,23 @@ fn the_sample_files_are_read_as_python_reads_them() {
     let each = |kind: &str| {
         expected[kind].as_array().unwrap().iter().map(|item| (folder.join(item["file"].as_str().unwrap()), item))
     };
+    let covered: Vec<_> = ["views", "tables", "networks"].into_iter().flat_map(each).map(|(file, _)| file).collect();
+    for entry in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
+        assert!(covered.iter().any(|file| file.starts_with(&entry)), "nothing is expected of {entry:?}");
+    }
     for (file, item) in each("views") {
         let source = ViewSource { modality: from_value(item["modality"].clone()).unwrap(), ..ViewSource::of(&file) };
         let matrix = Matrix::read(&source, Values::in_memory()).unwrap();
-        let side = Layout::settle(std::slice::from_ref(&matrix.axes), None).unwrap().samples_in[0];
-        let matrix = matrix.tidy(side).unwrap();
-        let ids = matrix.axes.rows.clone();
+        let layout = Layout::settle(std::slice::from_ref(&matrix.axes), None).unwrap();
+        let matrix = matrix.tidy(&layout.selections[0]).unwrap();
+        let ids = matrix.axes.rows.names().to_vec();
         let view =
             View::new(matrix, &(0..ids.len() as u32).map(Some).collect::<Vec<_>>(), None, &ViewSource::default())
                 .unwrap();
         assert_eq!(serde_json::json!([ids.len(), view.features.len()]), item["shape"], "{file:?}");
+        let cells = (0..view.samples.len()).flat_map(|row| view.row(row).into_owned()).filter(|cell| !cell.is_nan());
+        let (sum, expected) = (cells.map(f64::from).sum::<f64>(), item["sum"].as_f64().unwrap());
+        assert!((sum - expected).abs() <= 1e-9 * expected.abs().max(1.0), "{file:?}: {sum} and {expected}");
         for [sample, feature, value] in from_value::<Vec<[String; 3]>>(item["cells"].clone()).unwrap() {
             let row = view.samples.iter().position(|&place| ids[place as usize] == sample);
             let found = row.map_or(f32::NAN, |row| view.row(row)[view.features.binary_search(&feature).unwrap()]);
@@ -69,9 +82,9 @@ fn the_sample_files_are_read_as_python_reads_them() {
     }
     for (file, item) in each("tables") {
         let table = Clinical::read(&file).unwrap();
-        assert_eq!(serde_json::json!(table.samples), item["samples"], "{file:?}");
+        assert_eq!(serde_json::json!(table.samples()), item["samples"], "{file:?}");
         assert_eq!(
-            serde_json::json!(table.column(item["column"].as_str().unwrap(), &table.samples).unwrap()),
+            serde_json::json!(table.column(item["column"].as_str().unwrap(), table.samples()).unwrap()),
             item["values"],
             "{file:?}"
         );
@@ -90,6 +103,8 @@ fn one_cohort_gives_the_same_results_in_every_format() {
     lab.run("train study.toml --out plain");
     let views = VIEWS.map(|file| format!("study.toml --view view1={file}"));
     let tables = ["clinical.xlsx", "clinical.parquet", "clinical_cbioportal.txt", "cohort.h5mu"]
+        .into_iter()
+        .chain(["sheets.xlsx", "clinical_series.txt", "patients.csv --clinical specimens.csv"])
         .map(|file| format!("study.toml --clinical {file}"));
     let networks = "--network view1=view1_network.tsv --network view2=view2_network.tsv";
     let model =
@@ -110,7 +125,7 @@ fn one_cohort_gives_the_same_results_in_every_format() {
 fn a_cut_or_corrupt_file_is_an_error_and_never_a_crash() {
     let (lab, mut generator) = (in_every_format(), Seed(0).generator());
     lab.run("pack study.toml --out packed");
-    let files = VIEWS.into_iter().filter(|&file| file != "10x").chain([
+    let files = VIEWS.into_iter().filter(|file| !["10x", "samples", "long.csv"].contains(file)).chain([
         "10x/matrix.mtx",
         "cohort.h5mu",
         "packed/view1.polyome",

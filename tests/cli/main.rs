@@ -4,6 +4,7 @@ mod cases;
 mod cohorts;
 mod decomposition;
 mod deployment;
+mod downloads;
 mod explanation;
 mod faults;
 mod folders;

@@ -5,10 +5,11 @@ import os
 import sys
 
 import anndata
+import h5py
 import mudata
 import numpy as np
 import pandas as pd
-from scipy import io
+from scipy import io, sparse
 
 os.chdir(sys.argv[1])
 
@@ -23,13 +24,35 @@ def tenx(folder: str, features: str, ending: str) -> pd.DataFrame:
     return pd.DataFrame(io.mmread(f"{folder}/matrix.mtx{ending}").toarray().T, barcodes, names)
 
 
+def tenx_h5(name: str) -> pd.DataFrame:
+    with h5py.File(name) as file:
+        group = file["matrix"]
+        counts = sparse.csc_matrix((group["data"], group["indices"], group["indptr"]), group["shape"][:])
+        return pd.DataFrame(counts.toarray().T, group["barcodes"].asstr()[:], group["features/name"].asstr()[:])
+
+
+def maxquant(name: str) -> pd.DataFrame:
+    proteins = table(name)
+    real = proteins[(proteins[["Reverse", "Potential contaminant"]] != "+").all(axis=1)]
+    real = real[~real.index.str.startswith(("CON__", "REV__"))]
+    return real.filter(like="LFQ intensity ").rename(columns=lambda column: column.removeprefix("LFQ intensity ")).T
+
+
+def maf(name: str) -> pd.DataFrame:
+    calls = table(name, index_col=None)
+    changes = calls[~calls.Variant_Classification.isin(["Silent", "Intron", "IGR", "RNA", "5'Flank"])]
+    counts = pd.crosstab(changes.Tumor_Sample_Barcode, changes.Hugo_Symbol)
+    return counts.reindex(calls.Tumor_Sample_Barcode.unique(), fill_value=0) > 0
+
+
 def view(file: str, frame: pd.DataFrame, modality: str | None = None) -> dict[str, object]:
-    """`frame` is samples x features. A hundred cells are spread over it, and the greatest is added."""
+    """`frame` is samples x features. A hundred cells are spread over it, and the greatest and the sum are added."""
     unique = frame.loc[:, ~frame.columns.duplicated()].astype(float)
     places = [*np.linspace(0, unique.size - 1, 100, dtype=int), np.nanargmax(unique.to_numpy())]
     spots = [divmod(place, unique.shape[1]) for place in places]
     cells = [[str(unique.index[i]), str(unique.columns[j]), str(unique.iat[i, j])] for i, j in spots]
-    return {"file": file, "modality": modality, "shape": frame.shape, "cells": cells}
+    total = np.nansum(frame.to_numpy(np.float32), dtype=float)
+    return {"file": file, "modality": modality, "shape": frame.shape, "cells": cells, "sum": total}
 
 
 def clinical(file: str, frame: pd.DataFrame, column: str) -> dict[str, object]:
@@ -38,11 +61,18 @@ def clinical(file: str, frame: pd.DataFrame, column: str) -> dict[str, object]:
 
 
 mrna, geo, xena = "cbioportal_data_mrna_expression_continuous_mrna.txt", "GSE20333_series_matrix.txt", "xena_KIRC_"
+star = "gdc_star_counts.tsv.gz"
 mudatas = {name: mudata.read_h5mu(name) for name in ("mudata_v0.2.4.h5mu", "mudata_v0.4.1.h5mu")}
 anndatas = {name: anndata.read_h5ad(name) for name in ("anndata_v0.7.0.h5ad", "t-cells.h5ad")}
 views = [
     view("10x_v1", tenx("10x_v1", "genes", "")),
     view("10x_v3/matrix.mtx.gz", tenx("10x_v3", "features", ".gz")),
+    view("10x_v3.h5", tenx_h5("10x_v3.h5")),
+    view("diann_pg_matrix.tsv", table("diann_pg_matrix.tsv").iloc[:, 4:].T),
+    view(star, table(star, comment="#").iloc[4:][["unstranded"]].T.set_axis(["gdc_star"])),
+    view("maxquant_proteinGroups.txt", maxquant("maxquant_proteinGroups.txt")),
+    view("salmon_gene_counts.tsv", table("salmon_gene_counts.tsv").iloc[:, 1:].T),
+    view("tcga_laml.maf.gz", maf("tcga_laml.maf.gz")),
     view(geo, table(geo, comment="!").T),
     view(mrna, table(mrna).iloc[:, 1:].T),
     view("r_write_table_e_matrix.txt", pd.read_csv("r_write_table_e_matrix.txt", sep=" ")),
@@ -58,7 +88,12 @@ portal = [
     ("cbioportal_data_clinical_patients.txt", "PATIENT_ID", "OS_STATUS"),
     ("cbioportal_data_clinical_samples.txt", "SAMPLE_ID", "SUBTYPE"),
 ]
+with open(geo, encoding="utf-8") as series:
+    lines = [line.replace('"', "").rstrip("\n").split("\t") for line in series if line.startswith("!Sample_")]
+accessions, ages = (next(line[1:] for line in lines if line[1].startswith(start)) for start in ("GSM", "age: "))
 tables = [
+    clinical(geo, pd.DataFrame({"age": [age.removeprefix("age: ") for age in ages]}, accessions), "age"),
+    clinical("tcga_laml_annot.tsv", table("tcga_laml_annot.tsv", **text), "FAB_classification"),
     *(clinical(name, table(name, skiprows=4, index_col=ids, **text), column) for name, ids, column in portal),
     clinical(f"{xena}clinicalMatrix.gz", table(f"{xena}clinicalMatrix.gz", **text), "OS.time"),
     clinical("anndata_v0.7.0.h5ad", anndatas["anndata_v0.7.0.h5ad"].obs, "obs_cat"),

@@ -1,10 +1,13 @@
 //! From a study's files to the cohort that a fit sees.
 
 use itertools::Itertools;
-use polyome_cohort::{Axes, Clinical, Column, Groups, Layout, SamplesIn, Split, Task, examples, seed::Seed};
+use polyome_cohort::{Axes, Clinical, Column, Groups, Layout, Notes, Split, Task, examples, nearest, seed::Seed};
 use polyome_mae::{Error, Identity, Result, Shards, Views};
 
-use crate::{account::absurd_covariate, settings::Settings};
+use crate::{
+    account::{Account, absurd_covariate},
+    settings::Settings,
+};
 
 /// Keys of a run's identity.
 pub const CLINICAL_DATA: &str = "the clinical data";
@@ -16,12 +19,26 @@ pub struct Cohort<'a> {
     pub splits: Vec<Split>,
     pub task: Task,
     pub groups: Groups,
-    /// For each view, what there is to say about how it was read.
-    pub notes: Vec<Vec<String>>,
+    pub notes: Notes,
 }
 
 pub fn read_clinical(settings: &Settings) -> Result<Option<Clinical>> {
-    Ok(settings.clinical.as_deref().map(Clinical::read).transpose()?)
+    if settings.clinical.is_empty() {
+        return Ok(None);
+    }
+    let mut clinical = Clinical::read_all(&settings.clinical, &settings.data.id_column)?;
+    clinical.event_values.clone_from(&settings.data.event_values);
+    Ok(Some(clinical))
+}
+
+/// A misspelt key would leave the choice to matching.
+pub fn check_keys(settings: &Settings, axes: &[Axes], clinical: Option<&Clinical>) -> Result<()> {
+    let in_views = axes.iter().flat_map(|view| &view.rows.namings).map(|naming| &naming.title);
+    let names = in_views.chain(clinical.iter().flat_map(|clinical| &clinical.header)).map(String::as_str).collect_vec();
+    let is_known = |key: &&String| names.iter().any(|name| name.to_lowercase() == key.to_lowercase());
+    let Some(key) = settings.data.id_column.iter().find(|key| !is_known(key)) else { return Ok(()) };
+    let nearest = nearest(key, names).unwrap_or_default();
+    Err(Error::Input(format!("data.id_column is {key:?}, and no table has such a column. The nearest is {nearest:?}")))
 }
 
 /// The model's columns with the new samples' values. The covariates are needed, and the targets may be absent.
@@ -36,9 +53,12 @@ pub fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Re
         let task = Task { targets: known.targets.iter().map(blank).collect(), covariates: vec![] };
         return if known.covariates.is_empty() { Ok(task) } else { Err(Error::Input(needed)) };
     };
-    if clinical.rows_of(samples).iter().all(Option::is_none) {
-        let ids = format!("It has {}; the views have {}", examples(&clinical.samples), examples(samples));
-        return Err(Error::Input(format!("{}: none of the samples is in it. {ids}", clinical.path.display())));
+    if !clinical.has(samples).contains(&true) {
+        let ids = format!("It has {}; the views have {}", examples(clinical.samples()), examples(samples));
+        return Err(Error::Input(format!(
+            "{}: none of the samples is in it. {ids}",
+            clinical.tables()[0].path.display()
+        )));
     }
     let is_given = |column: &Column| clinical.find(&column.name).is_ok();
     // With no covariate and no target, the table would be of no use, so a name must be wrong.
@@ -61,25 +81,21 @@ pub fn read_task(known: &Task, clinical: Option<&Clinical>, views: &Views) -> Re
         }
     }
     covariates.iter().filter_map(|column| absurd_covariate(column, views)).for_each(|text| tracing::warn!("{text}"));
-    Ok(Task { targets: known.targets.iter().map(target).try_collect()?, covariates })
+    let targets: Vec<_> = known.targets.iter().map(target).try_collect()?;
+    let mut account = Account::default();
+    targets.iter().chain(&covariates).for_each(|column| account.notes(&column.notes(clinical, samples), ""));
+    account.log();
+    Ok(Task { targets, covariates })
 }
 
-/// Has the shards take their places in the layout. Returns the views, and each one's notes.
+/// Has the shards take their places in the layout.
 pub fn align<'a>(
     settings: &Settings,
     shards: &'a mut dyn Shards,
-    axes: Vec<Axes>,
-    layout: Layout,
+    mut layout: Layout,
     features: Vec<Option<Vec<String>>>,
-) -> Result<(Views<'a>, Vec<Vec<String>>)> {
-    let notes = axes.into_iter().zip(&layout.samples_in).zip(&layout.respelt).map(|((axes, side), respelt)| {
-        let transposed = (*side == SamplesIn::Columns).then(|| "the file's columns are the samples".into());
-        let matched = (!respelt.is_empty()).then(|| {
-            format!("{} barcodes matched to other spellings: {}", respelt.len(), examples(respelt.keys().sorted()))
-        });
-        transposed.into_iter().chain(axes.notes).chain(matched).collect()
-    });
-    let notes = notes.collect();
+) -> Result<(Views<'a>, Notes)> {
+    let notes = std::mem::take(&mut layout.notes);
     let mut views = Views::align(shards, settings.views.keys().cloned().zip(features).collect(), layout)?;
     views.needs_all = settings.data.complete_samples;
     if views.measured_samples().is_empty() {
@@ -94,24 +110,28 @@ pub fn align<'a>(
 }
 
 impl<'a> Cohort<'a> {
-    pub fn assemble(settings: &Settings, clinical: Option<&Clinical>, shards: &'a mut dyn Shards) -> Result<Self> {
+    /// This also joins the clinical tables to the views.
+    pub fn assemble(settings: &Settings, clinical: Option<&mut Clinical>, shards: &'a mut dyn Shards) -> Result<Self> {
         Self::assemble_for(settings, clinical, shards, &[Split::Train])
     }
 
     /// The task's types and statistics are those of the samples in the `learning` splits.
     pub fn assemble_for(
         settings: &Settings,
-        clinical: Option<&Clinical>,
+        mut clinical: Option<&mut Clinical>,
         shards: &'a mut dyn Shards,
         learning: &[Split],
     ) -> Result<Self> {
         // A misspelt column is found before the views, which may take minutes to read.
-        for (clinical, (_, column)) in settings.named_columns().filter_map(|named| clinical.zip(Some(named))) {
+        for (clinical, (_, column)) in settings.named_columns().filter_map(|named| clinical.as_deref().zip(Some(named)))
+        {
             clinical.find(column)?;
         }
         let axes = Views::describe(shards, settings.views.len())?;
-        let (layout, features) = (Layout::settle(&axes, clinical)?, vec![None; axes.len()]);
-        let (views, notes) = align(settings, shards, axes, layout, features)?;
+        check_keys(settings, &axes, clinical.as_deref())?;
+        let (layout, features) = (Layout::settle(&axes, clinical.as_deref_mut())?, vec![None; axes.len()]);
+        drop(axes);
+        let ((views, notes), clinical) = (align(settings, shards, layout, features)?, clinical.as_deref());
         let splits = match clinical.zip(settings.split.as_ref()) {
             Some((clinical, column)) => Split::read(clinical, column, &views.samples)?,
             None => vec![Split::Train; views.samples.len()],
@@ -130,8 +150,10 @@ impl<'a> Cohort<'a> {
         if training.len() < 2 {
             let which =
                 settings.split.as_ref().map_or(String::new(), |column| format!(" marked train in column {column:?}"));
+            let is_alone = cohort.views.samples.len() == 1;
+            let cure = if is_alone { ". If each sample has its own file, give their folder as the view" } else { "" };
             return Err(Error::Input(format!(
-                "training needs at least 2 samples, and the cohort has {}{which}",
+                "training needs at least 2 samples, and the cohort has {}{which}{cure}",
                 training.len()
             )));
         }

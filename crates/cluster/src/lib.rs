@@ -26,13 +26,14 @@
 //! let working = std::thread::spawn(move || worker.run(ClusterSettings::default(), credentials));
 //!
 //! let axes = coordinator.run(|workers| Views::describe(workers, 1), || false)?;
-//! assert_eq!(axes[0].columns, ["EGFR", "TP53"]);
+//! assert_eq!(axes[0].columns.names(), ["EGFR", "TP53"]);
 //! coordinator.dismiss(None);
 //! working.join().expect("it does not panic")?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod admin;
+mod axes;
 mod coordinator;
 mod credentials;
 mod door;

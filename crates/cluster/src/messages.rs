@@ -1,10 +1,11 @@
 //! The training loop's requests and replies as packets.
 
-use polyome_cohort::{Axes, Choices, SamplesIn, Scale, Transform, Zeros, seed::Seed};
-use polyome_mae::{Align, Aligned, Begun, Embed, Error, Reply, Request, Result, Tensors, ViewPlan};
+use polyome_cohort::{Choices, Scale, Transform, Zeros, seed::Seed};
+use polyome_mae::{Aligned, Begun, Embed, Error, Reply, Request, Result, Tensors, ViewPlan};
 use polyome_torch::Precision;
 
 use crate::{
+    axes,
     packet::{Packet, Stamp, only, take_only},
     proto::{self, Empty, message::Body},
 };
@@ -17,10 +18,7 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
     let mut tensors = Tensors::default();
     let body = match request {
         Request::Describe => Body::Describe(Empty {}),
-        Request::Align(Align { samples, samples_in, respelt, features }) => {
-            let (samples_in_columns, features) = (samples_in == SamplesIn::Columns, features.unwrap_or_default());
-            Body::Align(proto::Align { samples, samples_in_columns, respelt, features })
-        }
+        Request::Align(align) => Body::Align(axes::pack_align(align)),
         Request::Begin { fit, plan, training, fitting, contrasts, state } => {
             (stamp.fit, stamp.step) = (fit, 0);
             tensors.0.extend(contrasts.map(|contrasts| (CONTRASTS.into(), contrasts)));
@@ -49,15 +47,7 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
 pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result<Request> {
     Ok(match body {
         Body::Describe(_) => Request::Describe,
-        Body::Align(proto::Align { samples, samples_in_columns, respelt, features }) => {
-            let samples_in = side(samples_in_columns);
-            Request::Align(Align {
-                samples,
-                samples_in,
-                respelt,
-                features: Some(features).filter(|names| !names.is_empty()),
-            })
-        }
+        Body::Align(align) => Request::Align(axes::unpack_align(align)),
         Body::Begin(mut begin) => {
             let fitting = std::mem::take(&mut begin.fitting);
             let (contrasts, state) =
@@ -84,10 +74,6 @@ fn pack_embed(Embed { step, samples, upcoming, observed_cells }: Embed, stamp: &
 
 fn unpack_embed(proto::Embed { step, samples, upcoming, observed_cells }: proto::Embed) -> Embed {
     Embed { step, samples, upcoming, observed_cells }
-}
-
-fn side(samples_in_columns: bool) -> SamplesIn {
-    if samples_in_columns { SamplesIn::Columns } else { SamplesIn::Rows }
 }
 
 fn pack_plan(plan: ViewPlan, training: Vec<u32>, fitting: Vec<u32>) -> proto::Begin {
@@ -180,11 +166,7 @@ macro_rules! convert_aligned {
 pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
     match reply {
         Reply::Done => Packet::bare(stamp, Body::Done(Empty {})),
-        Reply::Axes(Axes { path, corner, rows, columns, samples_in, notes }) => {
-            let (path, samples_in_columns) =
-                (path.display().to_string(), samples_in.map(|side| side == SamplesIn::Columns));
-            Packet::bare(stamp, Body::Axes(proto::Axes { path, corner, rows, columns, samples_in_columns, notes }))
-        }
+        Reply::Axes(own) => Packet::bare(stamp, Body::Axes(axes::pack(own))),
         Reply::Begun(Begun { observed_cells, choices, is_as_in_format_1, is_streamed }) => {
             let [transform, zeros, scale] = [choices.transform as u32, choices.zeros as u32, choices.scale as u32];
             let features = choices.status_counts.to_vec();
@@ -201,14 +183,7 @@ pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
 pub fn unpack_reply(Packet { body, tensors, .. }: Packet) -> Result<Reply> {
     Ok(match body {
         Body::Done(_) => Reply::Done,
-        Body::Axes(proto::Axes { path, corner, rows, columns, samples_in_columns, notes }) => Reply::Axes(Axes {
-            path: path.into(),
-            corner,
-            rows,
-            columns,
-            samples_in: samples_in_columns.map(side),
-            notes,
-        }),
+        Body::Axes(own) => Reply::Axes(axes::unpack(own).ok_or_else(|| Error::unexpected("inconsistent axes"))?),
         Body::Begun(begun) => {
             let choices = unpack_choices(&begun).ok_or_else(|| Error::unexpected("an unknown preprocessing"))?;
             let proto::Begun { observed_cells, is_as_in_format_1, is_streamed, .. } = begun;

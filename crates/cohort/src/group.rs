@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::{Clinical, Column, Error, Result, barcode::patient_of, examples, survey::MOST_COLUMNS};
+use crate::{Clinical, Column, Error, Result, examples, patient_of, survey::MOST_COLUMNS, words::letters};
 
 /// A patient column's name is one of these, then perhaps one of the endings, without case or punctuation.
 const PATIENT_WORDS: [&str; 13] = [
@@ -125,16 +125,16 @@ impl Clinical {
     /// the fewest patients, which keeps the most samples together.
     pub fn patient_column(&self, predicted: &[String]) -> Option<&str> {
         let names_patients = |name: &&String| {
-            let letters: String = name.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect();
+            let letters = letters(name);
             let fits = |word| letters.strip_prefix(word).is_some_and(|rest| ID_ENDINGS.contains(&rest));
             // By itself, that word stands beside "control".
             letters != "case" && PATIENT_WORDS.into_iter().any(fits)
         };
         let is_free = |name: &&String| !predicted.iter().any(|other| other.eq_ignore_ascii_case(name));
         let counted = self.header.iter().filter(names_patients).filter(is_free).filter_map(|name| {
-            let values = self.column(name, &self.samples).ok()?;
+            let values = self.column(name, self.samples()).ok()?;
             // The table's own key is no news, and would hide a barcode's patient.
-            let is_key = values.iter().zip(&self.samples).all(|(value, id)| *value == Some(id));
+            let is_key = values.iter().zip(self.samples()).all(|(value, id)| *value == Some(id));
             let patients = values.iter().flatten().unique().count();
             (!is_key && patients >= LEAST_PATIENTS).then_some((patients, name.as_str()))
         });

@@ -11,28 +11,31 @@
 //! let matrix = Matrix::read(&source, Values::in_memory())?;
 //! let layout = Layout::settle(&[matrix.axes.clone()], None)?;
 //! let places = [Some(1), Some(0)];
-//! let view = View::new(matrix.tidy(layout.samples_in[0])?, &places, None, &source)?;
+//! let view = View::new(matrix.tidy(&layout.selections[0])?, &places, None, &source)?;
 //! assert_eq!(layout.samples, ["p1", "p2"]);
 //! assert_eq!(view.features, ["EGFR", "TP53"]);
 //! assert_eq!(*view.row(1), [1.5, 0.5]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod barcode;
+mod axes;
 mod clinical;
 mod column;
 mod error;
 mod event;
 mod formats;
 mod group;
+mod ids;
 mod layout;
 pub mod limits;
 mod matching;
 mod matrix;
 mod network;
+mod note;
 mod preprocess;
 pub mod seed;
 pub mod simulate;
+mod sketch;
 mod source;
 mod split;
 mod survey;
@@ -40,22 +43,26 @@ mod task;
 mod text;
 mod values;
 mod view;
+mod words;
 
-pub use barcode::{is_barcode, patient_of};
-pub use clinical::Clinical;
+pub use axes::{Axes, Axis, AxisSelection, Naming, SamplesIn, Selection};
+pub use clinical::{Clinical, ClinicalTable};
 pub use column::{Column, Form, Reading, Value, read_labels};
 pub use error::{Error, Result, examples, nearest};
 pub use event::Survival;
-pub use formats::{is_reading_guarded, modalities};
+pub use formats::{StudyFiles, is_reading_guarded};
 pub use group::{Groups, Suspect};
-pub use layout::{Axes, Layout, SamplesIn};
+pub use ids::{is_barcode, patient_of};
+pub use layout::{Layout, Notes};
 pub use matching::FeatureMatcher;
 pub use matrix::Matrix;
 pub use network::{Laplacian, Network, read_links};
+pub use note::Note;
 pub use preprocess::{
     CLIP, Choices, Comparison, Depth, FeatureStatistics, FeatureStatus, Mismatch, Preprocessing, QUANTILES, Ranks,
     Transformer, ValueKind,
 };
+pub use sketch::Sketch;
 pub use source::{Scale, Transform, ViewSource, Zeros};
 pub use split::Split;
 pub use survey::survey;

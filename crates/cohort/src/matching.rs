@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::{Axes, Result, SamplesIn, ViewSource, layout::clearly_better, matrix::base_name, network::Names};
+use crate::{
+    Axes, AxisSelection, Result, SamplesIn, Selection, ViewSource, layout::clearly_better, matrix::base_name,
+    network::Names,
+};
 
 pub struct FeatureMatcher<'a> {
     features: &'a [String],
@@ -25,13 +28,22 @@ impl<'a> FeatureMatcher<'a> {
         Ok(Self { features, names })
     }
 
-    /// The orientation in which the file has the features, if one clearly is.
-    pub fn orient(&self, axes: &Axes) -> Option<SamplesIn> {
-        clearly_better([SamplesIn::Rows, SamplesIn::Columns].map(|side| {
-            let given = axes.oriented(side).1;
+    /// The orientation in which the file has the features, if one clearly is, and its best names for them.
+    pub fn orient(&self, axes: &Axes) -> Option<Selection> {
+        let likeness = |given: &[String]| {
             let shared = given.iter().filter_map(|name| self.names.find(name).first()).unique().count();
             shared as f64 / (given.len() + self.features.len() - shared) as f64
-        }))
+        };
+        let best = SamplesIn::BOTH.map(|side| {
+            let namings =
+                (0..).zip(&axes.oriented(side).1.namings).map(|(index, naming)| (index, likeness(&naming.names)));
+            namings.min_by(|a, b| b.1.total_cmp(&a.1)).unwrap_or_default()
+        });
+        let side = axes.samples_in.or_else(|| clearly_better(best.map(|(_, likeness)| likeness)))?;
+        Some(Selection {
+            features: AxisSelection { naming: best[side as usize].0, skipped: vec![] },
+            ..Selection::all(side)
+        })
     }
 
     /// `given` are the file's features, with their repeats numbered.

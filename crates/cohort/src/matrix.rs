@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{Axes, Error, Result, SamplesIn, Values, seed::Seed};
+use crate::{Axes, Axis, Error, Result, SamplesIn, Selection, Values, seed::Seed};
 
 /// Transposing moves runs of up to a page of cells, and takes a buffer of up to this many.
 const RUN_CELLS: usize = 1024;
@@ -17,6 +17,8 @@ pub struct Matrix {
     pub(crate) values: Values,
     /// Each row's checksum, if this is a packed store.
     pub(crate) stored_checksums: Option<Vec<u64>>,
+    /// Whether the file lists only what was found, so that a feature that it lacks is zero and not missing.
+    pub(crate) lists_findings: bool,
 }
 
 pub(crate) fn checksum(row: &[f32]) -> u64 {
@@ -25,7 +27,7 @@ pub(crate) fn checksum(row: &[f32]) -> u64 {
 
 impl Matrix {
     pub(crate) fn new(axes: Axes, values: Values) -> Self {
-        Self { axes, values, stored_checksums: None }
+        Self { axes, values, stored_checksums: None, lists_findings: false }
     }
 
     pub(crate) fn row(&self, index: usize) -> &[f32] {
@@ -38,34 +40,58 @@ impl Matrix {
             .unwrap_or_else(|| self.values.par_chunks(self.axes.columns.len()).map(checksum).collect())
     }
 
-    /// Makes the samples the rows, and sorts the features by their unique names.
-    pub fn tidy(mut self, samples_in: SamplesIn) -> Result<Self> {
+    /// Keeps what is selected, makes the samples the rows, and sorts the features by their unique names.
+    pub fn tidy(mut self, selection: &Selection) -> Result<Self> {
         if self.stored_checksums.is_some() {
             return Ok(self);
         }
+        let (samples, features) = self.axes.oriented(selection.samples_in);
+        let (samples, features) = (samples.selected(&selection.samples), features.selected(&selection.features));
+        let (rows, columns) = selection.rows_and_columns();
+        self.remove(&rows.skipped, &columns.skipped)?;
         if self.values.iter().all(|value| value.is_nan()) {
             return Err(Error::in_file(&self.axes.path, "every value is missing"));
         }
-        if samples_in == SamplesIn::Columns {
-            let (rows, columns) = (self.axes.rows.len(), self.axes.columns.len());
-            transpose(&mut self.values, rows, columns).map_err(|error| error.reading(&self.axes.path))?;
-            std::mem::swap(&mut self.axes.rows, &mut self.axes.columns);
+        if selection.samples_in == SamplesIn::Columns {
+            transpose(&mut self.values, features.len(), samples.len())
+                .map_err(|error| error.reading(&self.axes.path))?;
         }
         let (names, order): (Vec<_>, Vec<usize>) =
-            unique_names(&self.axes.columns).into_iter().zip(0..).sorted_unstable().unzip();
+            unique_names(&features).into_iter().zip(0..).sorted_unstable().unzip();
         if !order.is_sorted() {
             self.values.par_chunks_mut(order.len()).for_each_init(Vec::new, |before, row| {
                 row.clone_into(before);
                 row.iter_mut().zip(&order).for_each(|(cell, &from)| *cell = before[from]);
             });
         }
-        (self.axes.columns, self.axes.samples_in) = (names, Some(SamplesIn::Rows));
+        (self.axes.rows, self.axes.columns) = (Axis::new(samples), Axis::new(names));
+        self.axes.samples_in = Some(SamplesIn::Rows);
         Ok(self)
+    }
+
+    /// Takes out the rows and the columns at these places, which are ascending.
+    pub(crate) fn remove(&mut self, rows: &[u32], columns: &[u32]) -> Result<()> {
+        if rows.is_empty() && columns.is_empty() {
+            return Ok(());
+        }
+        let (width, mut filled, cells) = (self.axes.columns.len(), 0, &mut self.values[..]);
+        let ends = columns.iter().map(|&column| column as usize).chain([width]);
+        let runs = [0].into_iter().chain(ends.clone().map(|end| end + 1)).zip(ends).filter(|(start, end)| start < end);
+        let runs = runs.collect_vec();
+        for row in (0..self.axes.rows.len()).filter(|&row| rows.binary_search(&(row as u32)).is_err()) {
+            for (start, end) in &runs {
+                cells.copy_within(row * width + start..row * width + end, filled);
+                filled += end - start;
+            }
+        }
+        self.axes.rows.remove(rows);
+        self.axes.columns.remove(columns);
+        self.values.resize(filled)
     }
 }
 
 /// Numbers the repeats of a name: `TP53`, `TP53#2`.
-fn unique_names(names: &[String]) -> Vec<String> {
+pub(crate) fn unique_names(names: &[String]) -> Vec<String> {
     let mut uses: HashMap<&str, usize> = names.iter().map(|name| (name.as_str(), 0)).collect();
     let mut unique = Vec::new();
     for name in names {

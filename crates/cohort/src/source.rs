@@ -11,7 +11,12 @@ use crate::{Error, Result, SamplesIn, matrix::base_name, nearest};
 pub struct ViewSource {
     pub file: PathBuf,
     pub samples: Option<SamplesIn>,
-    /// Of a MuData file.
+    /// The column that names the rows.
+    pub id_column: Option<String>,
+    /// A pattern for the columns that hold the values, such as `LFQ intensity *`.
+    pub columns: Option<String>,
+    /// Which part to read of a file that has several: a MuData modality, a 10x feature type, a long table's view,
+    /// or a sheet.
     pub modality: Option<String>,
     /// Of an AnnData or MuData file, instead of `X`.
     pub layer: Option<String>,
@@ -37,6 +42,12 @@ pub struct ViewSource {
     /// The study's targets. A feature of the same name would give the answer away, so it is left out too.
     #[serde(skip)]
     pub targets: Vec<String>,
+    /// The view's name, which stands in for `modality`.
+    #[serde(skip)]
+    pub name: String,
+    /// The study's keys. One that the file has stands in for `id_column`.
+    #[serde(skip)]
+    pub study_keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

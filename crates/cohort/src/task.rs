@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Clinical, Column, Error, Form, Reading, Result, Value, preprocess::CLIP};
+use crate::{Clinical, Column, Form, Reading, Result, Value, preprocess::CLIP};
 
 const MOST_LEVELS: usize = 100;
 
@@ -42,8 +42,7 @@ impl TaskColumns<'_> {
                 is_in(self.classes).then_some(Reading::Class).or(is_in(self.numbers).then_some(Reading::Number));
             Column::read(clinical, name, stated.unwrap_or(otherwise), samples, training)
         };
-        let refuse =
-            |column: &Column, problem| Error::in_file(&clinical.path, format!("column {:?} {problem}", column.name));
+        let refuse = |column: &Column, problem: String| clinical.bad_column(&column.name, problem);
         let learnable = |column: Result<Column>| {
             let column = column?;
             let lack =

@@ -45,9 +45,13 @@ impl View {
         source: &ViewSource,
     ) -> Result<Self> {
         let named_rows =
-            matrix.axes.rows.iter().zip(matrix.checksums()).map(|(id, checksum)| Seed(checksum).named(id).0);
-        let digest =
-            matrix.axes.columns.iter().fold(Seed(named_rows.fold(0, u64::wrapping_add)), |seed, name| seed.named(name));
+            matrix.axes.rows.names().iter().zip(matrix.checksums()).map(|(id, checksum)| Seed(checksum).named(id).0);
+        let digest = matrix
+            .axes
+            .columns
+            .names()
+            .iter()
+            .fold(Seed(named_rows.fold(0, u64::wrapping_add)), |seed, name| seed.named(name));
         let mut held = places
             .iter()
             .take(matrix.axes.rows.len())
@@ -59,10 +63,10 @@ impl View {
         held.sort_unstable();
 
         let matcher = features.map(|features| FeatureMatcher::new(features, source)).transpose()?;
-        let matches = matcher.map(|matcher| matcher.find(&matrix.axes.columns));
+        let matches = matcher.map(|matcher| matcher.find(matrix.axes.columns.names()));
         let (columns, ambiguous) = matches.map(|matches| (matches.columns, matches.ambiguous)).unzip();
         let mut view = Self {
-            features: features.unwrap_or(&matrix.axes.columns).to_vec(),
+            features: features.unwrap_or(matrix.axes.columns.names()).to_vec(),
             samples: vec![],
             observed_cells: vec![],
             levels: vec![],
@@ -71,12 +75,11 @@ impl View {
             ambiguous: ambiguous.unwrap_or_default(),
             digest,
             rows: held.iter().map(|(_, row)| *row).collect(),
-            columns: columns.filter(|_| features.is_some_and(|features| *features != matrix.axes.columns)),
+            columns: columns.filter(|_| features.is_some_and(|features| features != matrix.axes.columns.names())),
             matrix,
         };
         let excluded = source.excluded(&view.features).into_iter().positions(|is_excluded| is_excluded).collect_vec();
-        let is_found = |&&feature: &&usize| view.columns.as_ref().is_none_or(|columns| columns[feature].is_some());
-        view.excluded_features = excluded.iter().filter(is_found).count();
+        view.excluded_features = excluded.iter().filter(|&&feature| view.has(feature)).count();
         let summarise = |index: usize| {
             let mut row = view.row(index);
             excluded.iter().for_each(|&feature| row.to_mut()[feature] = f32::NAN);
@@ -91,8 +94,9 @@ impl View {
     /// NaN marks a missing cell.
     pub fn row(&self, index: usize) -> Cow<'_, [f32]> {
         let row = self.matrix.row(self.rows[index]);
+        let absent = if self.matrix.lists_findings { 0.0 } else { f32::NAN };
         match &self.columns {
-            Some(columns) => columns.iter().map(|column| column.map_or(f32::NAN, |column| row[column])).collect(),
+            Some(columns) => columns.iter().map(|column| column.map_or(absent, |column| row[column])).collect(),
             None => row.into(),
         }
     }
@@ -103,7 +107,11 @@ impl View {
 
     /// How many of the features the file has.
     pub fn found_features(&self) -> usize {
-        self.columns.as_ref().map_or(self.features.len(), |columns| columns.iter().flatten().count())
+        (0..self.features.len()).filter(|&feature| self.has(feature)).count()
+    }
+
+    fn has(&self, feature: usize) -> bool {
+        self.matrix.lists_findings || self.columns.as_ref().is_none_or(|columns| columns[feature].is_some())
     }
 
     /// How many features repeat another's name.
@@ -126,7 +134,7 @@ fn verify(matrix: &Matrix, held: &[(u32, usize)]) -> Result<()> {
     match held.par_iter().find_first(|(_, row)| checksum(matrix.row(*row)) != stored[*row]) {
         Some((_, row)) => Err(Error::in_file(
             &matrix.axes.path,
-            format!("sample {:?} is damaged. Pack it again", matrix.axes.rows[*row]),
+            format!("sample {:?} is damaged. Pack it again", matrix.axes.rows.names()[*row]),
         )),
         None => Ok(()),
     }

@@ -4,11 +4,11 @@ mod support;
 
 use std::path::Path;
 
-use polyome_cohort::{Clinical, Matrix, Network, SamplesIn, Values, View, ViewSource};
+use polyome_cohort::{Clinical, Matrix, Network, SamplesIn, Selection, Values, View, ViewSource};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use support::names;
 
-const SEEDS: [&str; 7] = [
+const SEEDS: [&str; 12] = [
     "sample\ta\tb\nx\t1.5\tNA\n\"y\"\"\"\t-2\t4\n",
     "Title;;\n;a;b\nx;1,5;2\ny;3;4\n",
     "#1.3\n2\t2\t1\t1\nid\td\ta\tb\nkind\t\tu\tv\nx\tt\t1\t2\ny\tt\t3\t4\n",
@@ -16,6 +16,11 @@ const SEEDS: [&str; 7] = [
     "%%MatrixMarket matrix coordinate real general\n%\n2 2 2\n1 1 3\n2 2 4\n",
     "protein1 protein2 combined_score\nx y 900\ny a 450\n",
     "Hugo_Symbol,Entrez_Gene_Id,TCGA-A1-A0SH-01,TCGA.A1.A0SH.11A\n,7,1,2\nx,8,3,4\n",
+    "sample,feature,view,value\nx,a,v,1\ny,b,v,2\n",
+    "#sequenced_samples: z\nHugo_Symbol\tVariant_Classification\tTumor_Sample_Barcode\na\tSplice_Site\tx\nb\tSilent\ty\n",
+    "Protein IDs\tLFQ intensity x\tLFQ intensity y\tReverse\na\t1\t2\nb\t3\t4\t+\n",
+    "a\t1\nb\t2\n__no_feature\t3\n",
+    "!Series_title\tt\n!Sample_geo_accession\tx\ty\n!Sample_characteristics_ch1\tage: 1\tage: 2\n",
 ];
 const PIECES: [&[u8]; 18] = [
     b"\t",
@@ -41,14 +46,16 @@ const PIECES: [&[u8]; 18] = [
 fn read_in_every_way(path: &Path) {
     for side in [SamplesIn::Rows, SamplesIn::Columns] {
         if let Ok(matrix) = Matrix::read(&ViewSource::of(path), Values::in_memory()) {
+            let mut tables = Clinical::read_all(&[path.into(), path.into()], &[]).ok();
             let _ = polyome_cohort::Layout::settle(std::slice::from_ref(&matrix.axes), None);
+            let _ = polyome_cohort::Layout::settle(&[matrix.axes.clone(), matrix.axes.clone()], tables.as_mut());
             let _ = matrix
-                .tidy(side)
+                .tidy(&Selection::all(side))
                 .and_then(|matrix| View::new(matrix, &[Some(1), Some(0)], None, &ViewSource::default()));
         }
     }
     let _ =
-        Clinical::read(path).map(|table| table.column(&table.header[table.header.len() - 1], &table.samples).is_ok());
+        Clinical::read(path).map(|table| table.column(&table.header[table.header.len() - 1], table.samples()).is_ok());
     for table in [None, Some(path.to_owned())] {
         let source =
             ViewSource { network: Some(path.into()), aliases: table.clone(), genes: table, ..ViewSource::default() };
@@ -61,7 +68,7 @@ fn store(folder: &Path) -> Vec<u8> {
     std::fs::write(folder.join("text"), SEEDS[0]).unwrap();
     let matrix =
         Matrix::read(&ViewSource::of(folder.join("text")), Values::in_new_file(&folder.join("store")).unwrap());
-    matrix.unwrap().tidy(SamplesIn::Rows).unwrap().seal(&folder.join("store")).unwrap();
+    matrix.unwrap().tidy(&Selection::all(SamplesIn::Rows)).unwrap().seal(&folder.join("store")).unwrap();
     std::fs::read(folder.join("store")).unwrap()
 }
 

@@ -12,6 +12,10 @@ fn layout(files: &[&str]) -> Result<Layout> {
     Layout::settle(&files.iter().map(|text| matrix(text).unwrap().axes).collect::<Vec<_>>(), None)
 }
 
+fn sides(files: &[&str]) -> Vec<SamplesIn> {
+    layout(files).unwrap().selections.iter().map(|selection| selection.samples_in).collect()
+}
+
 /// The network's edges as text, from files by name.
 fn edges(features: &[&str], files: &[(&str, &str)], min_score: Option<f64>) -> String {
     let (folder, features) = (tempfile::tempdir().unwrap(), names(features));
@@ -33,9 +37,9 @@ fn edges(features: &[&str], files: &[(&str, &str)], min_score: Option<f64>) -> S
 #[test]
 fn without_a_clinical_table_the_views_orient_one_another() {
     let (by_row, by_column) = (",f,g\na,1,2\nb,3,4\n", ",b,a\nh,1,2\ni,3,4\n");
-    assert_eq!(layout(&[by_row, by_column]).unwrap().samples_in, [SamplesIn::Rows, SamplesIn::Columns]);
+    assert_eq!(sides(&[by_row, by_column]), [SamplesIn::Rows, SamplesIn::Columns]);
     assert!(layout(&[by_row]).unwrap_err().to_string().contains("views.NAME.samples"));
-    assert_eq!(layout(&["sample,TCGA-A1-A0SH,TCGA-A1-A0SJ\nTP53,1,2\n"]).unwrap().samples_in, [SamplesIn::Columns]);
+    assert_eq!(sides(&["sample,TCGA-A1-A0SH,TCGA-A1-A0SJ\nTP53,1,2\n"]), [SamplesIn::Columns]);
 }
 
 #[test]
@@ -84,7 +88,7 @@ fn covariates_are_centred_on_training_rows_and_what_is_unknown_counts_as_average
 fn events_are_understood_in_the_usual_codings() {
     let text = "sample,time,event,odd\na,0,1:DECEASED,2\nb,5.5,Dead,1\nc,7,TRUE,gone\nd,8,0:LIVING,1\ne,[Not Available],Alive,1\n";
     let clinical = with_file(text, Clinical::read).unwrap();
-    let read = |event| Survival::read(&clinical, "time", event, &clinical.samples);
+    let read = |event| Survival::read(&clinical, "time", event, clinical.samples());
     let expected = [Some((0.0, true)), Some((5.5, true)), Some((7.0, true)), Some((8.0, false)), None];
     assert_eq!(read("event").unwrap(), expected.map(|known| known.map(|(time, event)| Survival { time, event })));
     assert!(read("odd").unwrap_err().to_string().contains(r#"has "2", "gone""#));
@@ -98,10 +102,14 @@ fn a_network_is_the_same_however_its_edges_are_listed() {
         "C,b,4\nB,A,3\nA,B,1\nD,D,9\nA,Z,2\n",
         "weight,x,y\n3,A,B\n4,B,C\n",
         ",x,y,w\n0,A,B,3\n1,B,C,4\n",
+        "\"from\" \"to\" \"weight\"\n\"1\" \"A\" \"B\" 3\n\"2\" \"B\" \"C\" 4\n",
     ] {
         assert_eq!(read(text), "A-B 3;B-C 4;");
     }
     assert_eq!(edges(&["A", "B", "C"], &[("edges.sif", "A pp B C\nD\nB pd A\n")], None), "A-B 1;A-C 1;");
+    assert_eq!(read("from to\n1 A B\n2 B C\n"), "A-B 1;B-C 1;");
+    let short_first = "A\tpp\tB\nC\tpp\tu\tv\tw\tx\ty\tz\nD\tpp\tu\tv\tw\tx\ty\tC\n";
+    assert_eq!(edges(&["A", "B", "C", "D"], &[("edges.sif", short_first)], None), "A-B 1;C-D 1;");
     assert!(read("A\tB\t1\nB\tC\t-1\n").contains("line 2"));
     assert!(read("ENSG1\tENSG2\n").contains(r#"It names "ENSG1"; the view has "A""#));
 

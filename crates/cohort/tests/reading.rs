@@ -11,7 +11,7 @@ use support::{names, with_file};
 const CLEAN: &str = "sample\tEGFR\tTP53\n007\t1.5\tNA\n1e5\t-2.25\t4\nZoë\t0\t0.125\n";
 
 fn view(bytes: impl AsRef<[u8]>) -> Result<(Vec<String>, View)> {
-    support::view(bytes, Some(&with_file("id,age\n007,1\n1e5,2\nZoë,3\n", Clinical::read)?))
+    support::view(bytes, Some(&mut with_file("id,age\n007,1\n1e5,2\nZoë,3\n", Clinical::read)?))
 }
 
 /// The view as text, or the error.

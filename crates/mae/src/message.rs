@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use polyome_cohort::{Axes, Choices, SamplesIn, seed::Seed};
+use polyome_cohort::{Axes, Choices, Selection, seed::Seed};
 use polyome_torch::Precision;
 use tch::Tensor;
 
@@ -97,7 +97,7 @@ pub enum Reply {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Align {
     pub samples: Vec<String>,
-    pub samples_in: SamplesIn,
+    pub selection: Selection,
     /// The view's ids that are spelt differently in `samples`, with their places there.
     pub respelt: HashMap<String, u32>,
     /// A trained model's features, to use instead of the file's.

@@ -48,6 +48,9 @@ pub struct Provenance {
     pub digests: BTreeMap<String, String>,
     /// The clinical column that named the patients.
     pub group: Option<String>,
+    /// What the user said marks an event, such as `status=2`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub event_values: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

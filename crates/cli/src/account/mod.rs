@@ -4,7 +4,7 @@ mod doubts;
 
 use itertools::Itertools;
 use polyome_cohort::{
-    Choices, Clinical, Column, FeatureStatus, Form, Scale, Split, Transform, Zeros, examples,
+    Choices, Clinical, Column, FeatureStatus, Form, Note, Notes, Scale, Split, Transform, Zeros, examples,
     limits::{available_memory, size_in_words},
 };
 use polyome_mae::{Begun, MemoryEstimate, ViewSummary, Views};
@@ -46,12 +46,24 @@ impl Account {
         self.0.iter().map(|(warns, line)| format!("{}{line}", if *warns { "warning: " } else { "" })).join("\n")
     }
 
-    /// `notes` has each view's from its reader.
-    pub fn views(&mut self, views: &Views, notes: &[Vec<String>]) {
-        for (view, notes) in views.summaries.iter().zip(notes) {
-            self.say(format!("view {}: {}", view.name, sizes(view)));
-            notes.iter().for_each(|note| self.say(format!("  {note}")));
+    /// A warning starts with `subject`, since it may be shown alone.
+    pub fn notes(&mut self, notes: &[Note], subject: &str) {
+        for Note { text, is_warning } in notes {
+            match (is_warning, subject) {
+                (true, "") => self.warn(text.clone()),
+                (true, _) => self.warn(format!("{subject}: {text}")),
+                (false, "") => self.say(text.clone()),
+                (false, _) => self.say(format!("  {text}")),
+            }
         }
+    }
+
+    pub fn views(&mut self, views: &Views, notes: &Notes) {
+        for (view, notes) in views.summaries.iter().zip(&notes.views) {
+            self.say(format!("view {}: {}", view.name, sizes(view)));
+            self.notes(notes, &format!("view {}", view.name));
+        }
+        self.notes(&notes.clinical, "");
         let measured = views.measured_samples();
         let left_out = (0..)
             .zip(&views.samples)
@@ -66,7 +78,6 @@ impl Account {
 
     pub fn cohort(&mut self, cohort: &Cohort, clinical: Option<&Clinical>) {
         self.views(&cohort.views, &cohort.notes);
-        clinical.inspect(|clinical| self.matching(clinical, &cohort.views.samples));
         let counts = [Split::Train, Split::Validation, Split::Test, Split::Unassigned]
             .map(|split| (cohort.samples_in(&[split]).len(), split.name()));
         let counts =
@@ -87,9 +98,11 @@ impl Account {
         clinical.inspect(|clinical| self.ungrouped_patients(cohort, clinical));
         let training = cohort.samples_in(&[Split::Train]);
         for (role, columns) in [("target", &cohort.task.targets), ("covariate", &cohort.task.covariates)] {
-            columns
-                .iter()
-                .for_each(|column| self.say(format!("{role} {} is {}", column.name, contents(column, &training))));
+            for column in columns {
+                self.say(format!("{role} {} is {}", column.name, contents(column, &training)));
+                let notes = clinical.map(|clinical| column.notes(clinical, &cohort.views.samples));
+                self.notes(&notes.unwrap_or_default(), &format!("{role} {}", column.name));
+            }
         }
         self.absurd_numbers(cohort, &training);
         if cohort.task.targets.is_empty() {
@@ -101,20 +114,6 @@ impl Account {
                     "view {} has a feature called {}, like the target, so it is left out",
                     view.name, target.name
                 ));
-            }
-        }
-    }
-
-    fn matching(&mut self, clinical: &Clinical, samples: &[String]) {
-        let (rows, mut unused) = (clinical.rows_of(samples), clinical.samples.iter().map(Some).collect_vec());
-        rows.iter().flatten().for_each(|&row| unused[row] = None);
-        let no_row = samples.iter().zip(&rows).filter(|(_, row)| row.is_none()).map(|(id, _)| id).collect_vec();
-        for (ids, note) in [
-            (unused.into_iter().flatten().collect(), "clinical rows that are in no view"),
-            (no_row, "samples without a clinical row"),
-        ] {
-            if !ids.is_empty() {
-                self.say(format!("{note} ({}): {}", ids.len(), examples(&ids)));
             }
         }
     }

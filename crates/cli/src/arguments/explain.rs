@@ -36,9 +36,9 @@ pub struct Explain {
     /// Where a view's file is, if it has moved since the run (repeatable)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
     pub view: Vec<(String, String)>,
-    /// The clinical table, if it has moved or the run had none
+    /// The clinical table, if it has moved or the run had none (repeatable)
     #[arg(long, value_name = "FILE")]
-    pub clinical: Option<String>,
+    pub clinical: Vec<String>,
     #[command(flatten)]
     pub overrides: Overrides,
 }

@@ -66,18 +66,18 @@ pub enum Command {
 /// A TOML file, flags, or both.
 #[derive(Args, Default)]
 pub struct Study {
-    /// A TOML file of views and settings, with paths relative to it; or an .h5mu file
+    /// A TOML file of views and settings, with paths relative to it; or an .h5mu file, a cBioPortal folder, or 10x's folder or .h5
     #[arg(value_name = "STUDY")]
     pub file: Option<PathBuf>,
-    /// Measurements: delimited text, GCT, Parquet, MatrixMarket, .h5ad or .h5mu (repeatable)
+    /// Measurements: a table, a MAF, a 10x, AnnData or MuData file, or a folder of samples' files (repeatable)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
     pub view: Vec<(String, String)>,
     /// An edge list, STRING links or SIF over a view's features (repeatable)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
     pub network: Vec<(String, String)>,
-    /// A table with a row for each sample
+    /// A table with a row for each sample or patient (repeatable; the tables are joined)
     #[arg(long, value_name = "FILE")]
-    pub clinical: Option<String>,
+    pub clinical: Vec<String>,
     /// A clinical class or number to predict (repeatable); with no target the model is unsupervised
     #[arg(long, value_name = "COLUMN")]
     pub target: Vec<String>,
@@ -192,9 +192,9 @@ pub struct Predict {
     /// The new samples' table for one of the model's views (repeatable; any may be left out)
     #[arg(long, value_name = "NAME=FILE", value_parser = assignment, required = true)]
     pub view: Vec<(String, String)>,
-    /// A table with the model's covariates, and with its targets to score the predictions
+    /// A table with the model's covariates, and with its targets to score the predictions (repeatable)
     #[arg(long, value_name = "FILE")]
-    pub clinical: Option<String>,
+    pub clinical: Vec<String>,
     #[command(flatten)]
     pub overrides: Overrides,
     #[command(flatten)]

@@ -1,30 +1,27 @@
 //! `pack`: a study's views as memory-mapped stores, with its networks and clinical table, in one folder.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
 use itertools::Itertools;
-use polyome_cohort::{Clinical, Layout, Matrix, Network, Values, ViewSource};
+use polyome_cohort::{ClinicalTable, Layout, Matrix, Network, Values, ViewSource};
 use polyome_mae::{Error, Result, write_atomically};
 use serde_json::{Map, json};
 
 use crate::{
+    account::Account,
     arguments::Pack,
     console,
     output::{Claim, Command, Output, SUMMARY, file_stem, summary_text},
     settings::Settings,
-    study::read_clinical,
+    study::{check_keys, read_clinical},
 };
 
 const STUDY: &str = "study.toml";
-const CLINICAL: &str = "clinical.tsv";
 
 pub fn run(Pack { study, destination }: Pack) -> Result<()> {
     let settings = Settings::resolve_study(&study)?;
     let names = settings.views.keys().enumerate().flat_map(|(index, name)| file_names(index, name));
-    let names = names.chain([STUDY, SUMMARY, CLINICAL].map(String::from));
+    let names = names.chain([STUDY, SUMMARY].map(String::from)).chain((0..settings.clinical.len()).map(clinical_name));
     let output = Output::open(&destination, Claim::new(Command::Pack, names).reading_study(&settings))?;
     settings.start_process(0, false)?;
     output.publish(|folder| pack(&settings, folder))?;
@@ -41,24 +38,30 @@ fn file_names(index: usize, view: &str) -> [String; 2] {
     [format!("{stem}.polyome"), format!("{stem}_network.tsv")]
 }
 
+fn clinical_name(index: usize) -> String {
+    if index == 0 { "clinical.tsv".into() } else { format!("clinical_{}.tsv", index + 1) }
+}
+
 fn pack(settings: &Settings, folder: &Path) -> Result<()> {
-    let (clinical, mut packed) = (read_clinical(settings)?, settings.clone());
+    let (mut clinical, mut packed) = (read_clinical(settings)?, settings.clone());
     let files = settings.views.keys().enumerate().map(|(index, name)| file_names(index, name)).collect_vec();
     let read = |(source, [store, _]): (&ViewSource, &[String; 2])| {
         let values = Values::in_new_file(&folder.join(store)).map_err(Error::storage(&folder.join(store)))?;
         Ok::<_, Error>(Matrix::read(source, values)?)
     };
     let matrices: Vec<_> = settings.sources().iter().zip(&files).map(read).try_collect()?;
-    let layout = Layout::settle(&matrices.iter().map(|matrix| matrix.axes.clone()).collect_vec(), clinical.as_ref())?;
+    let axes = matrices.iter().map(|matrix| matrix.axes.clone()).collect_vec();
+    check_keys(settings, &axes, clinical.as_ref())?;
+    let Layout { selections, notes, .. } = Layout::settle(&axes, clinical.as_mut())?;
 
-    let mut sizes = Map::new();
-    for (((name, source), [store, edges]), (matrix, side)) in
-        packed.views.iter_mut().zip(files).zip(matrices.into_iter().zip(layout.samples_in))
+    let (mut sizes, mut account) = (Map::new(), Account::default());
+    for ((name, source), [store, edges], matrix, selection, notes) in
+        itertools::izip!(&mut packed.views, files, matrices, selections, &notes.views)
     {
-        let matrix = matrix.tidy(side)?;
-        let (samples, features) = (matrix.axes.rows.len(), &matrix.axes.columns);
-        tracing::info!("view {name}: {samples} samples, {} features", features.len());
-        matrix.axes.notes.iter().for_each(|note| tracing::info!("  {note}"));
+        let matrix = matrix.tidy(&selection)?;
+        let (samples, features) = (matrix.axes.rows.names().len(), matrix.axes.columns.names());
+        account.say(format!("view {name}: {samples} samples, {} features", features.len()));
+        account.notes(notes, &format!("view {name}"));
         sizes.insert(name.clone(), json!({"samples": samples, "features": features.len()}));
         let network = Network::read(source, features)?
             .map(|network| write_network(&folder.join(&edges), &network, features))
@@ -69,6 +72,8 @@ fn pack(settings: &Settings, folder: &Path) -> Result<()> {
             file: store.into(),
             network: network.map(|()| edges.into()),
             samples: None,
+            id_column: None,
+            columns: None,
             modality: None,
             layer: None,
             min_score: None,
@@ -77,9 +82,16 @@ fn pack(settings: &Settings, folder: &Path) -> Result<()> {
             ..source.clone()
         };
     }
-    packed.clinical = clinical
-        .map(|clinical| write_clinical(&folder.join(CLINICAL), &clinical).map(|()| PathBuf::from(CLINICAL)))
-        .transpose()?;
+    account.notes(&notes.clinical, "");
+    account.log();
+    let tables = clinical.as_ref().map_or(&[][..], |clinical| clinical.tables());
+    packed.clinical = (0..tables.len()).map(|index| clinical_name(index).into()).collect();
+    tables.iter().zip(&packed.clinical).try_for_each(|(table, name)| write_clinical(&folder.join(name), table))?;
+    // A store has no header, whose names may have settled a tie between two keys.
+    if !settings.data.id_column.is_empty() || tables.iter().any(ClinicalTable::could_have_another_key) {
+        let keys = tables.iter().map(|table| table.header[table.key].clone());
+        packed.data.id_column = keys.filter(|key| !key.is_empty()).unique().collect();
+    }
     write_atomically(&folder.join(STUDY), packed.changes_as_toml().as_bytes())?;
     write_atomically(&folder.join(SUMMARY), summary_text(json!({"views": sizes})).as_bytes())
 }
@@ -99,7 +111,7 @@ fn write_network(path: &Path, network: &Network, features: &[String]) -> Result<
     write_exactly(path, [["a", "b", "weight"].map(String::from)].into_iter().chain(edges))
 }
 
-fn write_clinical(path: &Path, clinical: &Clinical) -> Result<()> {
+fn write_clinical(path: &Path, clinical: &ClinicalTable) -> Result<()> {
     write_exactly(
         path,
         [clinical.header.iter().map(String::as_bytes).collect_vec()].into_iter().chain(clinical.cells()),

@@ -4,7 +4,7 @@ pub mod model;
 pub mod tables;
 
 use itertools::Itertools;
-use polyome_cohort::{Network, Preprocessing, Scale, View, ViewSource, examples};
+use polyome_cohort::{Clinical, Network, Preprocessing, Scale, View, ViewSource, examples};
 use polyome_mae::{Error, LocalShards, Result, Streaming, dense_rows};
 use polyome_torch::{Precision, to_vec};
 use serde_json::Value;
@@ -34,6 +34,7 @@ pub struct Dense {
     pub sizes: Value,
     pub backdrop: Backdrop,
     pub coverage: Coverage,
+    pub clinical: Option<Clinical>,
 }
 
 pub struct DenseView {
@@ -46,10 +47,10 @@ pub struct DenseView {
 
 impl Dense {
     pub fn read(settings: &Settings, device: Device) -> Result<Self> {
-        let (given, settings, clinical) = (settings, settings.without_columns(), read_clinical(settings)?);
+        let (given, settings, mut clinical) = (settings, settings.without_columns(), read_clinical(settings)?);
         let (mut shards, mut account) =
             (LocalShards::new(settings.sources(), device, Streaming::Auto), Account::default());
-        let Cohort { views, notes, .. } = Cohort::assemble(&settings, clinical.as_ref(), &mut shards)?;
+        let Cohort { views, notes, .. } = Cohort::assemble(&settings, clinical.as_mut(), &mut shards)?;
         account.views(&views, &notes);
         let (measured, sizes) = (views.measured_samples(), view_summaries(&views));
         let samples = measured.iter().map(|&sample| views.samples[sample as usize].clone()).collect();
@@ -63,6 +64,7 @@ impl Dense {
             sizes,
             coverage: Coverage::new(&views),
             backdrop: Backdrop::new(&views, clinical.as_ref(), given),
+            clinical,
         };
         for ((name, source), loaded) in settings.views.iter().zip(views.loaded()?) {
             let (view, network) = (&loaded.view, loaded.network.as_ref());

@@ -29,7 +29,12 @@ impl Settings {
             ("data.numbers", &self.data.numbers),
         ];
         let listed = lists.into_iter().flat_map(|(key, names)| names.iter().map(move |name| (key, name.as_str())));
-        listed.chain(self.survival_names().map(|name| ("survival", name)))
+        let coded = self
+            .data
+            .event_values
+            .iter()
+            .filter_map(|entry| Some(("data.event_values", entry.rsplit_once('=')?.0.trim())));
+        listed.chain(self.survival_names().map(|name| ("survival", name))).chain(coded)
     }
 
     /// For a method that learns from the views alone, and from every sample.
@@ -37,16 +42,21 @@ impl Settings {
         let mut settings =
             Self { target: vec![], survival: vec![], covariate: vec![], split: None, group: None, ..self.clone() };
         (settings.cv.fold_column, settings.data.classes, settings.data.numbers) = (None, vec![], vec![]);
+        settings.data.event_values.clear();
         settings
     }
 
     pub(super) fn column_problems(&self) -> Vec<String> {
         let (columns, mut problems) = (self.task_columns(), Vec::new());
-        let keys = self.named_columns().map(|(key, _)| key).unique().filter(|_| self.clinical.is_none());
+        let keys = self.named_columns().map(|(key, _)| key).unique().filter(|_| self.clinical.is_empty());
         problems.extend(keys.map(|key| format!("{key} names a column, so --clinical FILE is needed")));
         problems
             .extend((self.survival_names().count() % 2 == 1).then(|| "survival needs two columns, TIME,EVENT".into()));
 
+        let unpaired = self.data.event_values.iter().filter(|entry| !entry.contains('='));
+        problems.extend(
+            unpaired.map(|entry| format!("data.event_values has {entry:?}. Write COLUMN=VALUE, such as status=2")),
+        );
         let events = columns.survivals.iter().map(|(_, event)| *event);
         let used = self.target.iter().chain(&self.covariate).map(String::as_str).chain(events);
         let repeated = used.duplicates_by(|name| name.to_lowercase());

@@ -1,23 +1,33 @@
 //! A study file.
 
-use std::{fs, io::Read, path::Path};
+use std::{
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
+use itertools::Itertools;
+use polyome_cohort::StudyFiles;
 use polyome_mae::{Error, Result};
 use toml::{Table, Value};
 
 const MOST_BYTES: u64 = 64 << 20;
 
-/// A MuData file is a whole study: each modality is a view, and its `obs` the clinical table.
-fn mudata_study(path: &Path) -> Result<Value> {
-    let file = Value::from(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
-    let view = |name| (name, Value::Table(Table::from_iter([("file".into(), file.clone())])));
-    let views = polyome_cohort::modalities(path)?.into_iter().map(view).collect();
-    Ok(Value::Table(Table::from_iter([("views".into(), Value::Table(views)), ("clinical".into(), file)])))
+/// The settings of a file or folder that holds a whole study.
+fn as_settings(StudyFiles { views, clinical, unused }: StudyFiles) -> Value {
+    if !unused.is_empty() {
+        let names = unused.iter().filter_map(|path| path.file_name()).map(|name| name.display()).join(", ");
+        tracing::info!("the study's other files are not read, unless --view names them: {names}");
+    }
+    let text = |path: &PathBuf| Value::from(path.to_string_lossy().as_ref());
+    let view = |(name, file): (String, PathBuf)| (name, Value::Table(Table::from_iter([("file".into(), text(&file))])));
+    let (views, clinical) = (views.into_iter().map(view).collect(), clinical.iter().map(text).collect());
+    Value::Table(Table::from_iter([("views".into(), Value::Table(views)), ("clinical".into(), Value::Array(clinical))]))
 }
 
 pub fn read(path: &Path) -> Result<Value> {
-    if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("h5mu")) {
-        return mudata_study(path);
+    if let Some(study) = StudyFiles::find(&std::path::absolute(path).unwrap_or(path.into()))? {
+        return Ok(as_settings(study));
     }
     let refuse = |problem: String| Error::Input(format!("{}: {}", path.display(), problem.trim_end()));
     let mut text = String::new();

@@ -21,13 +21,15 @@ use crate::arguments::Study;
 
 const VARIABLE_PREFIX: &str = "POLYOME_";
 /// Keys without a default, by the type of their value.
-const PATHS: [&str; 5] =
-    ["clinical", "views.NAME.file", "views.NAME.network", "views.NAME.aliases", "views.NAME.genes"];
-const TEXTS: [&str; 9] = [
+const CLINICAL: &str = "clinical";
+const PATHS: [&str; 5] = [CLINICAL, "views.NAME.file", "views.NAME.network", "views.NAME.aliases", "views.NAME.genes"];
+const TEXTS: [&str; 11] = [
     "split",
     "group",
     "cv.fold_column",
     "views.NAME.samples",
+    "views.NAME.id_column",
+    "views.NAME.columns",
     "views.NAME.modality",
     "views.NAME.layer",
     "views.NAME.transform",
@@ -35,10 +37,12 @@ const TEXTS: [&str; 9] = [
     "views.NAME.zeros",
 ];
 /// Lists of names. One name may stand for a list.
-const LISTS: [&str; 8] = [
+const LISTS: [&str; 10] = [
     "target",
     "survival",
     "covariate",
+    "data.id_column",
+    "data.event_values",
     "data.classes",
     "data.numbers",
     "cv.baselines",
@@ -77,7 +81,11 @@ pub fn resolve(study: &Study) -> Result<(Settings, Vec<String>)> {
         );
     }
     let mut config = Config::try_from(&Settings::default()).expect("the defaults are plain data");
+    let mut unset_views = BTreeMap::new();
     for entry in given(study, &known)? {
+        if pattern(&entry.key) == "views.NAME.file" {
+            unset_views.insert(entry.key[1].clone(), entry.value.as_str() == Some(""));
+        }
         match entry.laid_over(&config, &known) {
             Ok(layered) => config = layered,
             Err(problem) => problems.push(format!("{}: {problem}", entry.origin)),
@@ -88,12 +96,8 @@ pub fn resolve(study: &Study) -> Result<(Settings, Vec<String>)> {
     for column in [&mut settings.group, &mut settings.split, &mut settings.cv.fold_column] {
         column.take_if(|column| column.is_empty());
     }
-    for path in settings
-        .views
-        .values_mut()
-        .flat_map(|view| [&mut view.network, &mut view.aliases, &mut view.genes])
-        .chain([&mut settings.clinical])
-    {
+    settings.views.retain(|name, _| unset_views.get(name) != Some(&true));
+    for path in settings.views.values_mut().flat_map(|view| [&mut view.network, &mut view.aliases, &mut view.genes]) {
         path.take_if(|path| path.as_os_str().is_empty());
     }
     Ok((settings, problems))
@@ -140,10 +144,15 @@ fn given<'a>(study: &'a Study, known: &BTreeMap<String, Value>) -> Result<Vec<En
             .iter()
             .for_each(|(name, file)| add(flag, vec!["views".into(), name.clone(), field.into()], file.as_str().into()));
     }
-    for (key, value) in [("clinical", &study.clinical), ("group", &study.group), ("split", &study.split)] {
+    for (key, value) in [("group", &study.group), ("split", &study.split)] {
         value.iter().for_each(|value| add(&format!("--{key}"), parts(key), value.as_str().into()));
     }
-    for (key, names) in [("target", &study.target), ("survival", &study.survival), ("covariate", &study.covariate)] {
+    for (key, names) in [
+        (CLINICAL, &study.clinical),
+        ("target", &study.target),
+        ("survival", &study.survival),
+        ("covariate", &study.covariate),
+    ] {
         Some(names)
             .filter(|names| !names.is_empty())
             .inspect(|&names| add(&format!("--{key}"), parts(key), names.clone().into()));
@@ -164,6 +173,9 @@ fn from_text(key: &Key, text: &str) -> Value {
     let split = || text.trim_matches(['[', ']']).split(',').map(str::trim).collect_vec().into();
     if LISTS.contains(&pattern(key).as_str()) {
         text.parse().ok().filter(Value::is_array).unwrap_or_else(split)
+    } else if pattern(key) == CLINICAL {
+        // A path may have a comma.
+        text.parse().ok().filter(Value::is_array).unwrap_or_else(|| text.into())
     } else {
         text.into()
     }
@@ -190,18 +202,16 @@ impl Entry<'_> {
             let nearest = nearest(&pattern, known.keys().map(String::as_str)).unwrap_or_default();
             return Err(format!("there is no setting {name}. The nearest is {nearest}"));
         };
+        let absolute = |text: &str| {
+            let path = path::absolute(self.folder.join(text)).map_err(|error| error.to_string())?;
+            Ok::<_, String>(Value::from(path.to_string_lossy().as_ref()))
+        };
+        let items = self.value.as_array().map_or(std::slice::from_ref(&self.value), Vec::as_slice).iter().map(as_text);
+        let items = items.filter(|item| !item.is_empty());
         let value = match (&self.value, default) {
-            (Value::String(text), _) if PATHS.contains(&pattern.as_str()) && !text.is_empty() => {
-                path::absolute(self.folder.join(text))
-                    .map_err(|error| error.to_string())?
-                    .to_string_lossy()
-                    .as_ref()
-                    .into()
-            }
-            (value, _) if LISTS.contains(&pattern.as_str()) => {
-                let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(as_text);
-                items.filter(|item| !item.is_empty()).collect_vec().into()
-            }
+            _ if pattern == CLINICAL => Value::Array(items.map(|item| absolute(&item)).try_collect()?),
+            (Value::String(text), _) if PATHS.contains(&pattern.as_str()) && !text.is_empty() => absolute(text)?,
+            _ if LISTS.contains(&pattern.as_str()) => items.collect_vec().into(),
             (value, _) => {
                 typed(value, default).map_err(|expected| format!("{name} is {value}, and must be {expected}"))?
             }

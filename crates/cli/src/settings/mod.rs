@@ -3,6 +3,7 @@
 mod columns;
 mod file;
 mod layers;
+mod one_or_many;
 mod values;
 
 use std::{collections::BTreeMap, path::PathBuf};
@@ -21,9 +22,12 @@ const MOST_THREADS: usize = 1024;
 const MOST_VIEWS: usize = 64;
 pub const MOST_FOLDS: usize = 1000;
 const MOST_REPEATS: usize = 100;
-/// Keys, or their first parts, that change where and how fast a run goes, but not its result.
-const PLACEMENT: [&str; 9] = [
+/// Keys, or their first parts, that change where and how fast a run goes, but not its result, or whose effect the data's
+/// fingerprints show.
+const PLACEMENT: [&str; 11] = [
     "clinical",
+    "data.id_column",
+    "data.event_values",
     "data.streaming",
     "data.survival_times",
     "data.min_coverage",
@@ -45,7 +49,8 @@ pub struct Settings {
     /// For a run of format 1, which looked for no patient column.
     #[serde(skip)]
     pub ignores_patient_column: bool,
-    pub clinical: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Vec::is_empty", with = "one_or_many")]
+    pub clinical: Vec<PathBuf>,
     pub target: Vec<String>,
     pub survival: Vec<String>,
     pub covariate: Vec<String>,
@@ -70,6 +75,10 @@ pub struct Settings {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DataSettings {
+    /// The keys of the tables that have such a column.
+    pub id_column: Vec<String>,
+    /// Entries such as `status=2`.
+    pub event_values: Vec<String>,
     pub complete_samples: bool,
     pub streaming: Streaming,
     pub classes: Vec<String>,
@@ -82,6 +91,8 @@ pub struct DataSettings {
 impl Default for DataSettings {
     fn default() -> Self {
         Self {
+            id_column: vec![],
+            event_values: vec![],
             complete_samples: false,
             streaming: Streaming::default(),
             classes: vec![],
@@ -199,7 +210,8 @@ impl Settings {
     /// In order of name, which is the order of the ranks.
     pub fn sources(&self) -> Vec<ViewSource> {
         let source = |(name, view): (&String, &ViewSource)| ViewSource {
-            modality: view.modality.clone().or(Some(name.clone())),
+            name: name.clone(),
+            study_keys: self.data.id_column.clone(),
             targets: self.task_columns().predicted().map(String::from).collect(),
             ..view.clone()
         };

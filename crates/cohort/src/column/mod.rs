@@ -8,9 +8,8 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Clinical, Error, Result, Survival, examples};
-use cells::as_number;
-pub use cells::{read_labels, read_numbers};
+use crate::{Clinical, Note, Result, Survival, examples, text::is_placeholder};
+pub use cells::{as_number, read_labels, read_numbers, thousands_note};
 use numbers::mean_and_deviation;
 
 /// A column with more different numbers than this holds quantities.
@@ -94,7 +93,7 @@ impl Column {
         samples: &[String],
         training: &[u32],
     ) -> Result<Self> {
-        let refuse = |problem: String| Err(Error::in_file(&clinical.path, format!("column {name:?} {problem}")));
+        let refuse = |problem: String| Err(clinical.bad_column(name, problem));
         let labels = read_labels(clinical, name, samples)?;
         let seen = training.iter().filter_map(|&sample| labels[sample as usize].clone());
         let (labelled, seen) = (seen.clone().count(), seen.unique());
@@ -154,6 +153,24 @@ impl Column {
             }
         };
         Ok(Self { name: self.name.clone(), form: self.form.clone(), values })
+    }
+
+    /// What was assumed in reading these samples' values.
+    pub fn notes(&self, clinical: &Clinical, samples: &[String]) -> Vec<Note> {
+        let texts = clinical.texts(&self.name, samples).unwrap_or_default();
+        let placeholders = texts.into_iter().flatten().filter(|text| is_placeholder(text)).collect_vec();
+        let missing = (!placeholders.is_empty()).then(|| {
+            let shown = examples(placeholders.iter().unique());
+            Note::new(format!("values of {} that count as missing ({}): {shown}", self.name, placeholders.len()))
+        });
+        let more = match &self.form {
+            Form::Survival { time } => {
+                Survival::read_with_notes(clinical, time, &self.name, samples).map(|read| read.1)
+            }
+            Form::Number { .. } => thousands_note(clinical, &self.name).map(Vec::from_iter),
+            Form::Class { .. } => Ok(vec![]),
+        };
+        missing.into_iter().chain(more.unwrap_or_default()).collect()
     }
 
     /// With the statistics of these samples.

@@ -1,106 +1,200 @@
-//! A matrix as delimited text, GCT and GEO series matrices included. Lines are parsed in parallel while the next
-//! ones are read.
+//! A view as delimited text, GCT and GEO series matrices included. Lines are parsed in parallel while the next ones
+//! are read.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::{
+    gct::GctSizes,
+    geo, long,
+    roles::{Outline, Roles},
+    skipped::SkippedRows,
+    vendor::{Columns, RowFilter, Shape, Vendor},
+};
 use crate::{
-    Axes, Error, Matrix, Result, SamplesIn, Values,
-    error::quoted,
+    Error, Matrix, Result, SamplesIn, Values, ViewSource,
     limits::check_shape,
-    text::{Header, Lines, Notation, Record, Records, Table, is_missing, number},
+    text::{
+        Content, Header, Lines, Notation, Record, Records, Table, is_missing, is_wording, number, points_mark_thousands,
+    },
 };
 
 const BLOCK_CELLS: usize = 1 << 19;
 const BLOCK_BYTES: usize = 16 << 20;
-/// Columns that describe a feature, in lower case. Any column of text is one too.
-const ANNOTATIONS: [&str; 6] = ["entrez_gene_id", "description", "cytoband", "locus id", "gene id", "gene_name"];
-const FEATURE_COUNTS_ANNOTATIONS: [&str; 5] = ["Chr", "Start", "End", "Strand", "Length"];
 /// Rows that a spreadsheet, HTSeq or STAR adds to a table, in lower case.
+#[rustfmt::skip]
 const TOTALS: [&str; 13] = [
-    "total",
-    "totals",
-    "grand total",
-    "sum",
-    "__no_feature",
-    "__ambiguous",
-    "__too_low_aqual",
-    "__not_aligned",
-    "__alignment_not_unique",
-    "n_unmapped",
-    "n_multimapping",
-    "n_nofeature",
-    "n_ambiguous",
+    "total", "totals", "grand total", "sum",
+    "__no_feature", "__ambiguous", "__too_low_aqual", "__not_aligned", "__alignment_not_unique",
+    "n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous",
 ];
-const GEO_BEGIN: &[u8] = b"!series_matrix_table_begin";
-const GEO_END: &[u8] = b"!series_matrix_table_end";
+/// In fewer rows, a column's being empty says nothing about it.
+const LEAST_JUDGED_ROWS: usize = 4;
 
-pub fn is_annotation(name: &str) -> bool {
-    ANNOTATIONS.contains(&name.to_lowercase().as_str())
-}
-
-enum Row {
-    Values(String, Notation),
-    Total(String),
+enum Row<'a> {
+    Values {
+        /// One for each naming.
+        names: Vec<String>,
+        notation: Notation,
+        /// The values, by place, that are text in a column whose first rows are empty.
+        texts: Vec<usize>,
+    },
+    /// What it is, and its name.
+    Skipped(&'a str, String),
     EndOfSeries,
     Nothing,
 }
 
-pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
-    let gct = GctSizes::read(&mut lines)?;
-    let records = Records::new(lines)?;
-    let mut awaits_end = records.last_comment.as_ref().is_some_and(|comment| comment.cell(0) == GEO_BEGIN);
-    let Table { header, mut records } = if gct.is_some() { Table::plain(records)? } else { Table::new(records)? };
-    (0..gct.map_or(0, |gct| gct.annotation_rows)).try_for_each(|_| records.read(&mut Record::default()).map(drop))?;
-    let parser = RowParser::new(&header, &records.head, records.separator, gct)?;
-    let (mut axes, width) = (parser.axes(), parser.columns.len());
-    axes.samples_in = (awaits_end || gct.is_some()).then_some(SamplesIn::Columns);
+/// A table whose first lines have been read.
+pub struct Opened {
+    table: Table,
+    pub vendor: Option<&'static Vendor>,
+    gct: Option<GctSizes>,
+    is_series: bool,
+}
 
-    let (mut block, mut next, mut notation, mut totals) = (Vec::new(), Vec::new(), Notation::default(), Vec::new());
-    read_block(&mut records, &mut block, header.names.len())?;
-    while !block.is_empty() {
-        let start = values.len();
-        values.resize(start + block.len() * width).map_err(|error| error.reading(&header.path))?;
-        let cells = values[start..].par_chunks_mut(width);
-        let (read, parsed) = rayon::join(
-            || read_block(&mut records, &mut next, header.names.len()),
-            || {
-                cells
-                    .zip(&mut block)
-                    .with_max_len((1 << 13) / width + 1)
-                    .map(|(row, record)| parser.parse(record, row))
-                    .collect::<Vec<_>>()
+impl Opened {
+    pub fn new(mut lines: Lines) -> Result<Self> {
+        let gct = GctSizes::read(&mut lines)?;
+        let records = Records::new(lines)?;
+        let is_series = records.last_comment.as_ref().is_some_and(|comment| comment.cell(0) == geo::TABLE_BEGIN);
+        let mut table = if gct.is_some() || is_series { Table::plain(records)? } else { Table::new(records)? };
+        let Table { header, records } = &mut table;
+        (0..gct.map_or(0, |gct| gct.annotation_rows))
+            .try_for_each(|_| records.read(&mut Record::default()).map(drop))?;
+        let first_id = header.absent_at.and(records.head.front()).map(|row| row.cell(0));
+        // A measurement may be called `protein` too.
+        let has_names = |vendor: &&Vendor| {
+            let is_fraction =
+                |cell| number(cell, &mut Notation::default()).is_some_and(|value| value.fract().abs() > 0.0);
+            let id = Columns::new(&header.names).find(&vendor.id).first().copied();
+            !id.is_some_and(|id| {
+                2 * records.head.iter().filter(|row| is_fraction(row.cell(id))).count() > records.head.len()
+            })
+        };
+        let vendor = Vendor::recognise(&header.names, first_id).filter(|_| gct.is_none()).filter(has_names);
+        header.is_ragged |= vendor.is_some_and(|vendor| vendor.is_ragged);
+        Ok(Self { table, vendor, gct, is_series })
+    }
+
+    /// Whether it is a program's output for one sample.
+    pub fn is_one_sample(&self, source: &ViewSource) -> bool {
+        let is_wide = self.vendor.is_some_and(|vendor| matches!(vendor.shape, Shape::Matrix | Shape::Sample));
+        is_wide && self.roles(&self.contents(), source).is_ok_and(|roles| roles.values.len() == 1)
+    }
+
+    fn contents(&self) -> Vec<Content> {
+        let Table { header, records } = &self.table;
+        let rows = records.head.iter().filter(|row| !header.is_commented_out(row)).collect_vec();
+        let gct = self.gct;
+        let content = |column: usize| match gct {
+            Some(gct) if column <= gct.annotation_columns => Content::VariedText,
+            Some(_) => Content::Numbers,
+            None => match Content::of(rows.iter().map(|row| row.cell(column))) {
+                Content::Empty if rows.len() < LEAST_JUDGED_ROWS && column > 0 => Content::Numbers,
+                content => content,
             },
-        );
-        for (from, row) in (start..).step_by(width).zip(parsed) {
-            match row? {
-                Row::Values(id, written) => {
-                    // Closes the gap that a line without values left.
-                    if from != axes.rows.len() * width {
-                        values.copy_within(from..from + width, axes.rows.len() * width);
-                    }
-                    axes.rows.push(id);
-                    notation = notation.merge(written);
-                }
-                Row::Total(id) => totals.extend(Some(id).filter(|id| !totals.contains(id))),
-                Row::EndOfSeries => awaits_end = false,
-                Row::Nothing => {}
+        };
+        (0..header.names.len()).into_par_iter().map(content).collect()
+    }
+
+    fn roles(&self, contents: &[Content], source: &ViewSource) -> Result<Roles> {
+        let (Header { path, names, .. }, index) =
+            (&self.table.header, (self.gct.is_some() || self.is_series).then_some(0));
+        Outline { path, names, contents, index, vendor: self.vendor }.roles(source)
+    }
+
+    pub fn read(self, source: &ViewSource, values: Values) -> Result<Matrix> {
+        let Table { header, records } = &self.table;
+        match self.vendor {
+            None => header.require_names()?,
+            Some(Vendor { name, refusal: Some(cure), .. }) => {
+                return Err(Error::in_file(&header.path, format!("it is {name}, which cannot be a view. {cure}")));
             }
+            Some(vendor) if matches!(vendor.shape, Shape::Long | Shape::Findings) => {
+                return long::read(self.table, vendor, source, values);
+            }
+            Some(_) => {}
         }
-        check_shape(axes.rows.len(), width).map_err(|problem| Error::in_file(&header.path, problem))?;
-        values.resize(axes.rows.len() * width).map_err(|error| error.reading(&header.path))?;
-        read?;
-        std::mem::swap(&mut block, &mut next);
+        let contents = self.contents();
+        let roles = self.roles(&contents, source)?;
+        if points_mark_thousands(
+            records.head.iter().flat_map(|row| roles.values.iter().map(|&column| row.cell(column))),
+        ) {
+            return Err(Error::in_file(&header.path, Notation::UNCLEAR_POINT));
+        }
+        let (says_what_is_measured, are_chosen) = (self.gct.is_some() || self.is_series, roles.are_chosen);
+        let mut matrix = self.read_rows(roles, &contents, values)?;
+        if says_what_is_measured {
+            matrix.axes.samples_in = Some(SamplesIn::Columns);
+        }
+        Ok(if says_what_is_measured { matrix } else { matrix.sketched(are_chosen) })
     }
-    if awaits_end || gct.is_some_and(|gct| (gct.rows, gct.columns) != (axes.rows.len() + totals.len(), width)) {
-        return Err(Error::damaged(
-            &header.path,
-            format!("its {} rows and {width} columns are not all that it declares", axes.rows.len()),
-        ));
+
+    fn read_rows(self, roles: Roles, contents: &[Content], mut values: Values) -> Result<Matrix> {
+        let Self { table: Table { header, mut records }, vendor, gct, is_series: mut awaits_end } = self;
+        let filter = vendor.map(|vendor| vendor.row_filter(&Columns::new(&header.names))).unwrap_or_default();
+        let parser = RowParser { header: &header, separator: records.separator, roles: &roles, contents, filter };
+        let (mut axes, width) = (roles.axes.clone(), roles.values.len());
+        let (mut notation, mut skipped, mut first_texts) =
+            (Notation::default(), SkippedRows::default(), BTreeMap::new());
+
+        let (mut block, mut next) = (Vec::new(), Vec::new());
+        read_block(&mut records, &mut block, header.names.len())?;
+        while !block.is_empty() {
+            let start = values.len();
+            values.resize(start + block.len() * width).map_err(|error| error.reading(&header.path))?;
+            let cells = values[start..].par_chunks_mut(width).zip(&mut block).with_max_len((1 << 13) / width + 1);
+            let (read, parsed) = rayon::join(
+                || read_block(&mut records, &mut next, header.names.len()),
+                || cells.map(|(row, record)| parser.parse(record, row)).collect::<Vec<_>>(),
+            );
+            for (from, row, record) in itertools::izip!((start..).step_by(width), parsed, &block) {
+                match row? {
+                    Row::Values { names, notation: written, texts } => {
+                        // Closes the gap that a line without values left.
+                        if from != axes.rows.len() * width {
+                            values.copy_within(from..from + width, axes.rows.len() * width);
+                        }
+                        axes.rows.namings.iter_mut().zip(names).for_each(|(naming, name)| naming.names.push(name));
+                        notation = notation.merge(written);
+                        for place in texts {
+                            first_texts.entry(place).or_insert_with(|| header.bad_number(record, roles.values[place]));
+                        }
+                    }
+                    Row::Skipped(what, name) => skipped.add(what, &name),
+                    Row::EndOfSeries => awaits_end = false,
+                    Row::Nothing => {}
+                }
+            }
+            check_shape(axes.rows.len(), width).map_err(|problem| Error::in_file(&header.path, problem))?;
+            values.resize(axes.rows.len() * width).map_err(|error| error.reading(&header.path))?;
+            read?;
+            std::mem::swap(&mut block, &mut next);
+        }
+        if awaits_end || gct.is_some_and(|gct| (gct.rows, gct.columns) != (axes.rows.len() + skipped.count(), width)) {
+            let sign = format!("its {} rows and {width} columns are not all that it declares", axes.rows.len());
+            return Err(Error::damaged(&header.path, sign));
+        }
+        notation.doubt().map_or(Ok(()), |doubt| Err(Error::in_file(&header.path, doubt)))?;
+        axes.notes.extend(skipped.notes());
+        without_text_columns(Matrix::new(axes, values), first_texts)
     }
-    axes.note_skipped("rows of totals", totals);
-    notation.doubt().map_or(Ok(Matrix::new(axes, values)), |doubt| Err(Error::in_file(&header.path, doubt)))
+}
+
+/// A column that began empty and went on with text is an annotation, unless it also has numbers.
+fn without_text_columns(mut matrix: Matrix, first_texts: BTreeMap<usize, Error>) -> Result<Matrix> {
+    let (width, mut places) = (matrix.axes.columns.len(), Vec::new());
+    for (place, error) in first_texts {
+        if matrix.values[place..].iter().step_by(width).any(|value| !value.is_nan()) {
+            return Err(error);
+        }
+        places.push(place as u32);
+        matrix.axes.annotations.push(matrix.axes.columns.names()[place].clone());
+    }
+    matrix.remove(&[], &places).map(|()| matrix)
 }
 
 fn read_block(records: &mut Records, block: &mut Vec<Record>, width: usize) -> Result<()> {
@@ -114,123 +208,54 @@ fn read_block(records: &mut Records, block: &mut Vec<Record>, width: usize) -> R
     Ok(())
 }
 
-/// The second line of a GCT file.
-#[derive(Clone, Copy)]
-struct GctSizes {
-    rows: usize,
-    columns: usize,
-    annotation_columns: usize,
-    annotation_rows: usize,
-}
-
-impl GctSizes {
-    fn read(lines: &mut Lines) -> Result<Option<Self>> {
-        let separates = |byte: &u8| b"\t ,;".contains(byte);
-        if !matches!(lines.peek()?.split(separates).next(), Some(b"#1.2" | b"#1.3")) {
-            return Ok(None);
-        }
-        let mut line = Record::default();
-        lines.read(&mut line).and_then(|_| lines.read(&mut line))?;
-        let sizes = line
-            .bytes()
-            .split(separates)
-            .filter(|word| !word.is_empty())
-            .map(|word| str::from_utf8(word).ok()?.parse().ok());
-        let (rows, columns, annotation_columns, annotation_rows) =
-            match sizes.collect::<Option<Vec<usize>>>().as_deref() {
-                Some(&[rows, columns]) => (rows, columns, 1, 0),
-                Some(&[rows, columns, more_columns, more_rows]) => (rows, columns, more_columns, more_rows),
-                _ => return Err(Error::at_line(&lines.path, 2, "a GCT file has its numbers of rows and columns here")),
-            };
-        let checked = check_shape(rows, columns).and(check_shape(annotation_rows, annotation_columns));
-        checked.map_err(|problem| Error::in_file(&lines.path, problem))?;
-        Ok(Some(Self { rows, columns, annotation_columns, annotation_rows }))
-    }
-}
-
 struct RowParser<'a> {
     header: &'a Header,
     separator: u8,
-    columns: Vec<usize>,
-    annotations: Vec<usize>,
+    roles: &'a Roles,
+    contents: &'a [Content],
+    filter: RowFilter<'a>,
 }
 
 impl<'a> RowParser<'a> {
-    fn new(header: &'a Header, head: &VecDeque<Record>, separator: u8, gct: Option<GctSizes>) -> Result<Self> {
-        let Header { path, names, id_column } = header;
-        let is_text = |column: usize| {
-            let cells = head
-                .iter()
-                .filter(|row| !row.is_comment())
-                .map(|row| number(row.cell(column), &mut Notation::default()));
-            let (texts, numbers) = cells.fold((0, 0), |(texts, numbers), cell| {
-                (texts + usize::from(cell.is_none()), numbers + usize::from(cell.is_some_and(f64::is_finite)))
-            });
-            // Digits mean numbers in a spelling that we do not know, such as 12%, which must not be skipped.
-            texts > 1
-                && numbers == 0
-                && head.iter().any(|row| row.cell(column).first().is_some_and(u8::is_ascii_alphabetic))
-        };
-        let describes = |&column: &usize| match gct {
-            Some(gct) => column <= gct.annotation_columns,
-            // R and pandas put an unnamed column of row numbers before the others.
-            None if column == 0 && names[0].is_empty() => true,
-            None if names[0] == "Geneid" && FEATURE_COUNTS_ANNOTATIONS.contains(&names[column].as_str()) => true,
-            None => is_annotation(&names[column]) || is_text(column),
-        };
-        let (annotations, columns): (Vec<_>, Vec<_>) =
-            (0..names.len()).filter(|column| column != id_column).partition(describes);
-        if let Some(column) = columns.iter().find(|&&column| names[column].is_empty()) {
-            return Err(Error::in_file(path, format!("column {} has no name. Name or remove it", column + 1)));
-        }
-        if columns.is_empty() {
-            return Err(Error::in_file(path, "the table has no column of numbers"));
-        }
-        Ok(Self { header, separator, columns, annotations })
-    }
-
-    fn axes(&self) -> Axes {
-        let names = |columns: &[usize]| columns.iter().map(|&column| self.header.names[column].clone()).collect();
-        let mut axes = Axes::new(&self.header.path, Vec::new(), names(&self.columns));
-        axes.corner = self.header.names[self.header.id_column].clone();
-        axes.note_skipped("columns that are not measurements", names(&self.annotations));
-        axes
-    }
-
-    fn parse(&self, record: &mut Record, row: &mut [f32]) -> Result<Row> {
+    fn parse(&self, record: &mut Record, row: &mut [f32]) -> Result<Row<'a>> {
         record.split(self.separator);
-        if !self.header.is_row(record)? {
-            return Ok(if record.cell(0) == GEO_END { Row::EndOfSeries } else { Row::Nothing });
+        let Self { header, roles, .. } = *self;
+        if !header.is_row(record)? {
+            return Ok(if record.cell(0) == geo::TABLE_END { Row::EndOfSeries } else { Row::Nothing });
         }
-        // cBioPortal has genes with an Entrez id and no symbol.
-        let id = match self
-            .annotations
-            .first()
-            .filter(|&&column| self.header.names[column].eq_ignore_ascii_case(ANNOTATIONS[0]))
+        let name = header.id(record, &roles.ids);
+        let is_total = |name: &&str| TOTALS.iter().any(|total| name.eq_ignore_ascii_case(total));
+        let skipped = |what| Ok(Row::Skipped(what, String::from_utf8_lossy(record.cell(roles.ids[0])).into()));
+        if let Some(what) = (header.is_commented_out(record).then_some("rows that are commented out"))
+            .or(name.as_ref().is_ok_and(is_total).then_some("rows of totals"))
+            .or_else(|| Some(self.filter.drops(record)?.0))
         {
-            Some(&entrez) if is_missing(record.text(self.header.id_column, &self.header.path)?) => {
-                self.header.id(record, entrez)?
-            }
-            _ => self.header.id(record, self.header.id_column)?,
-        };
-        if TOTALS.iter().any(|total| id.eq_ignore_ascii_case(total)) {
-            return Ok(Row::Total(id));
+            return skipped(what);
         }
-        let mut notation = Notation::default();
-        for (slot, &column) in row.iter_mut().zip(&self.columns) {
+        let (mut notation, mut texts) = (Notation::default(), Vec::new());
+        for (place, (slot, &column)) in row.iter_mut().zip(&roles.values).enumerate() {
             *slot = match number(record.cell(column), &mut notation).map(|value| value as f32) {
                 Some(value) if !value.is_infinite() => value,
-                Some(_) => return Err(self.bad_cell(record, column, "is too large; the limit is 3e38")),
-                None => return Err(self.bad_cell(record, column, "is not a number")),
+                None if self.contents[column] == Content::Empty && is_wording(record.cell(column)) => {
+                    texts.push(place);
+                    f32::NAN
+                }
+                _ if self.is_row_of_text(record) => return skipped("rows of text"),
+                _ => return Err(header.bad_number(record, column)),
             };
         }
-        Ok(Row::Values(id, notation))
+        let name = name?;
+        let other =
+            |&column: &usize| record.text(column, &header.path).ok().filter(|text| !is_missing(text)).unwrap_or(name);
+        let names = [name].into_iter().chain(roles.other_ids.iter().map(other)).map(String::from).collect();
+        Ok(Row::Values { names, notation, texts })
     }
 
+    /// Such as a second header that gives each sample's group.
     #[cold]
-    fn bad_cell(&self, record: &Record, column: usize, problem: &str) -> Error {
-        let place = format!("{}, line {}, column {}", self.header.path.display(), record.line, column + 1);
-        let (name, cell) = (quoted(&self.header.names[column]), quoted(&String::from_utf8_lossy(record.cell(column))));
-        Error::Input(format!("{place} ({name}): {cell} {problem}. Correct it, or write NA for a missing value"))
+    fn is_row_of_text(&self, record: &Record) -> bool {
+        let cells = self.roles.values.iter().map(|&column| record.cell(column));
+        let given = cells.filter(|cell| !number(cell, &mut Notation::default()).is_some_and(f64::is_nan)).collect_vec();
+        given.len() > 1 && given.iter().all(|cell| is_wording(cell) && number(cell, &mut Notation::default()).is_none())
     }
 }

@@ -1,30 +1,55 @@
-//! AnnData (`.h5ad`), and MuData (`.h5mu`), which holds an AnnData for each modality under `mod`.
+//! AnnData (`.h5ad`), and MuData (`.h5mu`), which holds an AnnData for each modality under `mod`. Other HDF5 files are
+//! told from them here.
 
 use std::path::Path;
 
 use hdf5_pure::{AttrValue, DType, Dataset, File, Group};
 use itertools::Itertools;
 
-use super::{Parsed, frame::Frame, guarded, refuse};
-use crate::{Axes, Matrix, Result, SamplesIn, Values, ViewSource, limits::check_shape};
+use super::{Parsed, foreign, frame::Frame, modality, refuse, tenx};
+use crate::{Axes, Matrix, SamplesIn, Values, ViewSource, limits::check_shape};
 
 const BLOCK_CELLS: u64 = 1 << 22;
 
-/// The names of a MuData file's modalities.
-pub fn modalities(path: &Path) -> Result<Vec<String>> {
-    std::fs::metadata(path).map_err(|error| crate::Error::unreadable(path, error))?;
-    guarded(path, || Ok(File::open_streaming(path)?.group("mod")?.groups()?))
+/// The views that a file holds.
+pub enum Parts {
+    Modalities(Vec<String>),
+    /// For each feature of a 10x file.
+    FeatureTypes(Vec<String>),
+    One,
+}
+
+pub fn parts(path: &Path) -> Parsed<Parts> {
+    let file = File::open_streaming(path)?;
+    if let Ok(modalities) = file.group("mod") {
+        return Ok(Parts::Modalities(modalities.groups()?));
+    }
+    tenx::counts(&file)?.map_or(Ok(Parts::One), |counts| tenx::feature_types(&counts).map(Parts::FeatureTypes))
 }
 
 pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
     let file = File::open_streaming(&source.file)?;
-    let data = anndata(&file, source.modality.as_deref())?;
+    if let Some(counts) = tenx::counts(&file)? {
+        return tenx::matrix(&source.file, &counts, source, values);
+    }
+    let data = anndata(&file, source)?;
     let name = source.layer.as_ref().map_or("X".into(), |layer| format!("layers/{layer}"));
     let (Ok(samples), Ok(features)) = (data.group("obs"), data.group("var")) else {
-        return refuse("it is HDF5, but not AnnData 0.7 or later. Read it with scanpy and write it as .h5ad");
+        let (name, cure) = match () {
+            () if file.group("row_attrs").is_ok() => {
+                ("a loom file", r#"In Python: anndata.io.read_loom(FILE).write("table.h5ad")"#)
+            }
+            () if file.group("assays").is_ok() => {
+                ("a Seurat file (.h5seurat)", r#"In R: SeuratDisk::Convert(FILE, dest = "h5ad")"#)
+            }
+            () => (
+                "HDF5 other than 10x's or AnnData 0.7 and later",
+                r#"In Python: scanpy.read(FILE).write("table.h5ad")"#,
+            ),
+        };
+        return refuse(foreign::unread(name, cure, &source.file));
     };
-    let mut axes = Axes::new(&source.file, index(&samples)?, index(&features)?);
-    axes.samples_in = Some(SamplesIn::Rows);
+    let mut axes = Axes::of_samples(&source.file, index(&samples)?, index(&features)?);
     check_shape(axes.rows.len(), axes.columns.len()).or_else(refuse)?;
     values.resize(axes.rows.len() * axes.columns.len())?;
     match (data.dataset(&name), data.group(&name)) {
@@ -34,7 +59,7 @@ pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
             if sparse.attrs()?.get("encoding-type").and_then(AttrValue::as_str) == Some("csc_matrix") {
                 (axes.rows, axes.columns, axes.samples_in) = (axes.columns, axes.rows, Some(SamplesIn::Columns));
             }
-            read_sparse(&sparse, &axes, &mut values)?;
+            read_sparse(&sparse, &axes, &(0..axes.columns.len()).map(Some).collect_vec(), &mut values)?;
         }
         _ => return refuse(format!("it has no {name}")),
     }
@@ -42,16 +67,10 @@ pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
     Ok(Matrix::new(axes, values))
 }
 
-fn anndata(file: &File, modality: Option<&str>) -> Parsed<Group> {
+fn anndata(file: &File, source: &ViewSource) -> Parsed<Group> {
     let Ok(all) = file.group("mod") else { return Ok(file.root()) };
     let names = all.groups()?;
-    match names.iter().find(|name| Some(name.as_str()) == modality).or(names.iter().exactly_one().ok()) {
-        Some(name) => Ok(all.group(name)?),
-        None => refuse(format!(
-            "its modalities are {}. Name the view after one, or set views.NAME.modality",
-            names.join(", ")
-        )),
-    }
+    Ok(all.group(&names[modality::required(&names, "modalities", source).or_else(refuse)?])?)
 }
 
 fn read_dense(dataset: &Dataset, axes: &Axes, values: &mut [f32]) -> Parsed<()> {
@@ -68,7 +87,8 @@ fn read_dense(dataset: &Dataset, axes: &Axes, values: &mut [f32]) -> Parsed<()> 
     Ok(())
 }
 
-fn read_sparse(group: &Group, axes: &Axes, values: &mut [f32]) -> Parsed<()> {
+/// Compressed rows. `places` has the matrix's column for each of the file's that is wanted.
+pub fn read_sparse(group: &Group, axes: &Axes, places: &[Option<usize>], values: &mut [f32]) -> Parsed<()> {
     let (data, indices, starts) =
         (group.dataset("data")?, group.dataset("indices")?, checked(group.dataset("indptr")?)?.read_u64()?);
     let (width, count) = (axes.columns.len(), starts.last().copied().unwrap_or(0));
@@ -86,7 +106,9 @@ fn read_sparse(group: &Group, axes: &Axes, values: &mut [f32]) -> Parsed<()> {
             while starts[row + 1] <= cell {
                 row += 1;
             }
-            *values[row * width..][..width].get_mut(column as usize).ok_or("a cell lies outside the matrix")? += value;
+            if let Some(place) = places.get(column as usize).ok_or("a cell lies outside the matrix")? {
+                values[row * width + place] += value;
+            }
         }
     }
     Ok(())
@@ -123,7 +145,7 @@ fn column(frame: &Group, name: &str) -> Parsed<Vec<String>> {
     Ok(cells.map(|(text, is_missing)| if is_missing == 0 { text } else { String::new() }).collect())
 }
 
-fn texts(dataset: Dataset) -> Parsed<Vec<String>> {
+pub fn texts(dataset: Dataset) -> Parsed<Vec<String>> {
     let dataset = checked(dataset)?;
     Ok(match dataset.dtype()? {
         DType::String | DType::VariableLengthString => dataset.read_string()?,

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::tenx::Features;
 use crate::{
-    Axes, Error, Matrix, Result, SamplesIn, Values,
+    Axes, Error, Matrix, Result, Values, ViewSource,
     limits::{LONGEST_AXIS, check_shape},
     text::{Lines, Record},
 };
@@ -24,17 +25,22 @@ pub fn paths(given: &Path) -> Vec<PathBuf> {
     [matrices, names].concat()
 }
 
-pub fn in_folder(folder: &Path) -> Result<PathBuf> {
-    let found = MATRICES.map(|name| folder.join(name)).into_iter().find(|path| path.exists());
-    found.ok_or_else(|| Error::in_file(folder, "it is a folder, and has no matrix.mtx. Name a file"))
+pub fn in_folder(folder: &Path) -> Option<PathBuf> {
+    MATRICES.map(|name| folder.join(name)).into_iter().find(|path| path.exists())
 }
 
-pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
+pub fn read(mut lines: Lines, source: &ViewSource, mut values: Values) -> Result<Matrix> {
     let (path, mut line) = (lines.path.clone(), Record::default());
     lines.read(&mut line)?;
     let banner = String::from_utf8_lossy(line.bytes()).to_lowercase();
     let is_pattern = match banner.split_whitespace().collect_vec()[..] {
-        [_, "matrix", "coordinate", field @ ("real" | "integer" | "pattern"), "general"] => field == "pattern",
+        [
+            _,
+            "matrix",
+            "coordinate",
+            field @ ("real" | "double" | "integer" | "unsigned-integer" | "pattern"),
+            "general",
+        ] => field == "pattern",
         _ => {
             return Err(Error::at_line(
                 &path,
@@ -54,16 +60,30 @@ pub fn read(mut lines: Lines, mut values: Values) -> Result<Matrix> {
     let (rows, columns, count) =
         next()?.and_then(|(_, sizes)| sizes).ok_or_else(|| Error::damaged(&path, "its sizes are missing"))?;
     check_shape(rows, columns).map_err(|problem| Error::in_file(&path, problem))?;
-    let axes = axes(&path, rows, columns)?;
-    values.resize(rows * columns).map_err(|error| error.reading(&path))?;
+    let ((names, types), barcodes) = (features(&path)?, names(&path, &BARCODES, [0])?);
+    let ([barcodes], has_features_in_rows) = (barcodes, rows == names.len());
+    if (rows, columns)
+        != if has_features_in_rows { (names.len(), barcodes.len()) } else { (barcodes.len(), names.len()) }
+    {
+        let named = format!("the files beside it name {} features and {} barcodes", names.len(), barcodes.len());
+        return Err(Error::in_file(&path, format!("it is {rows} x {columns}, and {named}")));
+    }
+    let Features { names, places, note } =
+        Features::of_one_type(names, &types, source).map_err(|problem| Error::in_file(&path, problem))?;
+    let width = names.len();
+    values.resize(barcodes.len() * width).map_err(|error| error.reading(&path))?;
+    let axes = Axes { notes: note.into_iter().collect(), ..Axes::of_samples(&path, barcodes, names) };
 
     let (cells, mut found) = (&mut values[..], 0.0);
     while let Some((line, entry)) = next()? {
         let entry = entry.filter(|(row, column, _)| (1..=rows).contains(row) && (1..=columns).contains(column));
         let (row, column, value) = entry
             .ok_or_else(|| Error::at_line(&path, line, "this is not a row, a column and a value within the matrix"))?;
-        let cell = &mut cells[(row - 1) * columns + column - 1];
-        *cell = Some(*cell + value as f32).filter(|sum| sum.is_finite()).unwrap_or(f32::NAN);
+        let (feature, sample) = if has_features_in_rows { (row, column) } else { (column, row) };
+        if let Some(place) = places[feature - 1] {
+            let cell = &mut cells[(sample - 1) * width + place];
+            *cell = Some(*cell + value as f32).filter(|sum| sum.is_finite()).unwrap_or(f32::NAN);
+        }
         found += 1.0;
     }
     if found != count {
@@ -78,22 +98,10 @@ fn triple(line: &[u8], is_pattern: bool) -> Option<Entry> {
     Some((row, column, words.next().map_or(is_pattern.then_some(1.0), |word| fast_float2::parse(word).ok())?))
 }
 
-fn axes(path: &Path, rows: usize, columns: usize) -> Result<Axes> {
-    // The second column has gene symbols, which networks use.
-    let (features, samples) = (names(path, &FEATURES, 1)?, names(path, &BARCODES, 0)?);
-    let (axes, samples_in) = match (features.len(), samples.len()) {
-        sizes if sizes == (rows, columns) => (Axes::new(path, features, samples), SamplesIn::Columns),
-        sizes if sizes == (columns, rows) => (Axes::new(path, samples, features), SamplesIn::Rows),
-        (features, samples) => {
-            return Err(Error::in_file(
-                path,
-                format!(
-                    "it is {rows} x {columns}, and the files beside it name {features} features and {samples} barcodes"
-                ),
-            ));
-        }
-    };
-    Ok(Axes { samples_in: Some(samples_in), ..axes })
+/// Their names and their types. The names are the gene symbols of the second column, which networks use.
+pub fn features(matrix: &Path) -> Result<(Vec<String>, Vec<String>)> {
+    let [ids, symbols, types] = names(matrix, &FEATURES, [0, 1, 2])?;
+    Ok((ids.into_iter().zip(symbols).map(|(id, symbol)| if symbol.is_empty() { id } else { symbol }).collect(), types))
 }
 
 /// The paths that have one of `stems` in place of `matrix.mtx`.
@@ -104,18 +112,21 @@ fn beside(matrix: &Path, stems: &[&str]) -> Vec<PathBuf> {
     names.map(|(stem, ending)| matrix.with_file_name(format!("{prefix}{stem}.{ending}"))).collect()
 }
 
-fn names(matrix: &Path, stems: &[&str], column: usize) -> Result<Vec<String>> {
+/// Some columns of a file beside the matrix.
+fn names<const N: usize>(matrix: &Path, stems: &[&str], columns: [usize; N]) -> Result<[Vec<String>; N]> {
     let candidates = beside(matrix, stems);
     let absent = || {
         let usual = candidates[0].file_name().unwrap_or_default();
         Error::in_file(matrix, format!("{} must be beside it", usual.display()))
     };
     let path = candidates.iter().find(|path| path.exists()).ok_or_else(absent)?;
-    let (mut lines, mut record, mut names) = (Lines::open(path)?, Record::default(), Vec::new());
-    while names.len() <= LONGEST_AXIS && lines.read(&mut record)? {
+    let (mut lines, mut record, mut names) = (Lines::open(path)?, Record::default(), columns.map(|_| Vec::new()));
+    while names[0].len() <= LONGEST_AXIS && lines.read(&mut record)? {
         record.split(b'\t');
         if record.used_len() > 0 {
-            names.push(record.text(column.min(record.used_len() - 1), path)?.to_owned());
+            for (names, column) in names.iter_mut().zip(columns) {
+                names.push(record.text(column, path)?.to_owned());
+            }
         }
     }
     Ok(names)

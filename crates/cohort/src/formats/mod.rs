@@ -1,11 +1,24 @@
 //! A reader for each file format. A file's first bytes say which it is.
 
 mod delimited;
+mod foreign;
 mod frame;
+mod gct;
+mod geo;
 mod hdf5;
+mod long;
 mod matrix_market;
+mod modality;
 mod parquet;
+mod portal;
+mod roles;
+mod sample_files;
+mod sequenced;
+mod skipped;
 mod store;
+mod study;
+mod tenx;
+mod vendor;
 mod workbook;
 
 use std::{
@@ -16,8 +29,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Matrix, Result, Values, ViewSource, text::Lines};
-pub use hdf5::modalities;
+use crate::{Error, Matrix, Note, Result, Values, ViewSource, text::Lines};
+use delimited::Opened;
+pub use study::StudyFiles;
+use workbook::Purpose;
 
 /// The readers' own refusals and their libraries' errors.
 type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -25,7 +40,7 @@ type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
     Text,
-    /// A 10x folder.
+    /// From 10x, or with a file for each sample.
     Folder,
     Hdf5,
     Parquet,
@@ -46,6 +61,7 @@ fn guarded<T>(path: &Path, read: impl FnOnce() -> Parsed<T>) -> Result<T> {
     let result = catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err("its structure is inconsistent".into()));
     IS_GUARDED.set(false);
     result.map_err(|error| match error.downcast::<Error>().map(|ours| *ours) {
+        Ok(Error::Input(problem)) if problem.starts_with(&path.display().to_string()) => Error::Input(problem),
         Ok(ours) => ours.reading(path),
         Err(error) => Error::damaged(path, error),
     })
@@ -76,7 +92,7 @@ impl Format {
             None if path.is_dir() => Self::Folder,
             // MuData puts its own name before the HDF5 signature.
             None if start.starts_with(b"MuData (") => Self::Hdf5,
-            None => Self::Text,
+            None => foreign::refuse_known(path).map(|()| Self::Text)?,
         })
     }
 }
@@ -84,8 +100,13 @@ impl Format {
 impl ViewSource {
     /// Every path that reading the view and its network may look at.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let is_matrix_market = self.file.is_dir() || self.file.to_string_lossy().to_lowercase().contains(".mtx");
-        let own = if is_matrix_market { matrix_market::paths(&self.file) } else { vec![self.file.clone()] };
+        let own = match self.file.is_dir() {
+            true if matrix_market::in_folder(&self.file).is_none() => sample_files::paths(&self.file),
+            false if !self.file.to_string_lossy().to_lowercase().contains(".mtx") => {
+                [self.file.clone()].into_iter().chain(sequenced::case_list(&self.file)).collect()
+            }
+            _ => matrix_market::paths(&self.file),
+        };
         own.into_iter().chain([&self.network, &self.aliases, &self.genes].into_iter().flatten().cloned()).collect()
     }
 }
@@ -97,32 +118,60 @@ impl Matrix {
         let mut matrix = match Format::of(path)? {
             Format::Store => store::open(path),
             Format::Hdf5 => guarded(path, || hdf5::matrix(source, values)),
-            Format::Parquet => guarded(path, || parquet::matrix(path, values)),
-            Format::Folder => matrix_market::read(Lines::open(&matrix_market::in_folder(path)?)?, values),
-            Format::Text | Format::Workbook => {
-                let mut lines = table_lines(path)?;
-                if lines.peek()?.starts_with(b"%%MatrixMarket") {
-                    matrix_market::read(lines, values)
-                } else {
-                    delimited::read(lines, values)
-                }
+            Format::Parquet if !guarded(path, || parquet::is_a_vendor_s(path))? => {
+                guarded(path, || parquet::matrix(source, values))
             }
+            Format::Folder => match matrix_market::in_folder(path) {
+                Some(matrix) => matrix_market::read(Lines::open(&matrix)?, source, values),
+                None => sample_files::read(path, source, values),
+            },
+            Format::Text | Format::Workbook | Format::Parquet => read_lines(source, values),
         }?;
-        // A binary format's own orientation cannot be overruled.
-        if matches!(Format::of(path)?, Format::Text | Format::Workbook | Format::Parquet) {
+        // Only a table's orientation can be overruled.
+        if matrix.axes.is_table() {
             matrix.axes.samples_in = source.samples.or(matrix.axes.samples_in);
         }
         if matrix.values.is_empty() { Err(Error::in_file(path, "the table has no values")) } else { Ok(matrix) }
     }
 }
 
+fn read_lines(source: &ViewSource, values: Values) -> Result<Matrix> {
+    let (mut lines, sheet) = lines_for(&source.file, Purpose::View(source))?;
+    if lines.peek()?.starts_with(b"%%MatrixMarket") {
+        return matrix_market::read(lines, source, values);
+    }
+    let mut matrix =
+        Opened::new(lines).and_then(|opened| opened.read(source, values)).map_err(|error| match (error, &sheet) {
+            (Error::Input(problem), Some(sheet)) => {
+                Error::Input(format!("{problem}. Polyome {}; views.NAME.modality names another", sheet.text))
+            }
+            (error, _) => error,
+        })?;
+    matrix.axes.notes.splice(..0, sheet);
+    Ok(matrix)
+}
+
 /// A table of text in any format, as delimited lines.
 pub(crate) fn table_lines(path: &Path) -> Result<Lines> {
-    let convert = match Format::of(path)? {
-        Format::Workbook => workbook::first_sheet,
-        Format::Hdf5 => hdf5::observations,
-        Format::Parquet => parquet::table,
-        _ => return Lines::open(path),
+    Ok(lines_for(path, Purpose::Other)?.0)
+}
+
+/// The same for a clinical table, with what there is to say about it.
+pub(crate) fn clinical_lines(path: &Path) -> Result<(Lines, Vec<Note>)> {
+    let (mut lines, sheet) = lines_for(path, Purpose::Clinical)?;
+    if lines.peek()?.starts_with(geo::SIGNATURE) {
+        lines = guarded(path, || geo::samples(lines))?.into_lines(path);
+    }
+    Ok((lines, sheet.into_iter().collect()))
+}
+
+/// With a note that names the sheet of a workbook.
+fn lines_for(path: &Path, purpose: Purpose) -> Result<(Lines, Option<Note>)> {
+    let (frame, sheet) = match Format::of(path)? {
+        Format::Workbook => guarded(path, || workbook::table(path, purpose))?,
+        Format::Hdf5 => (guarded(path, || hdf5::observations(path))?, None),
+        Format::Parquet => (guarded(path, || parquet::table(path))?, None),
+        _ => return Ok((Lines::open(path)?, None)),
     };
-    Ok(guarded(path, || convert(path))?.into_lines(path))
+    Ok((frame.into_lines(path), sheet))
 }

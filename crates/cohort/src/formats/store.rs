@@ -10,7 +10,7 @@ use std::{fs::File, io, os::unix::fs::FileExt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Axes, Error, Matrix, Result, SamplesIn, Values, seed::Seed, values::HEADER_BYTES};
+use crate::{Axes, Error, Matrix, Result, Values, seed::Seed, values::HEADER_BYTES};
 
 pub const SIGNATURE: &[u8] = b"\x89POLYOME";
 const VERSION: u64 = 1;
@@ -31,7 +31,11 @@ impl Matrix {
             return std::fs::copy(&self.axes.path, path).map(drop);
         };
         map.flush()?;
-        let index = serde_json::to_vec(&Index { samples: self.axes.rows, features: self.axes.columns, checksums })?;
+        let index = serde_json::to_vec(&Index {
+            samples: self.axes.rows.names().into(),
+            features: self.axes.columns.names().into(),
+            checksums,
+        })?;
         let offset = (HEADER_BYTES + size_of::<f32>() * cells) as u64;
         file.set_len(offset)?;
         file.write_all_at(&index, offset)?;
@@ -60,6 +64,6 @@ pub(super) fn open(path: &Path) -> Result<Matrix> {
     if checksums.len() != samples.len() || offset != HEADER_BYTES + size_of::<f32>() * cells {
         return Err(damaged());
     }
-    let axes = Axes { samples_in: Some(SamplesIn::Rows), ..Axes::new(path, samples, features) };
-    Ok(Matrix { axes, values: Values::Packed { map, cells }, stored_checksums: Some(checksums) })
+    let axes = Axes::of_samples(path, samples, features);
+    Ok(Matrix { axes, values: Values::Packed { map, cells }, stored_checksums: Some(checksums), lists_findings: false })
 }

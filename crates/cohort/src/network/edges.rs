@@ -40,8 +40,9 @@ pub struct Edges {
 
 /// `nodes` adds the numbers that a name stands for, if any, to a vector.
 pub fn read(path: &Path, min_score: Option<f64>, mut nodes: impl FnMut(&str, &mut Vec<u32>)) -> Result<Edges> {
-    let mut records = Records::new(table_lines(path)?)?;
-    let columns = Columns::of(&mut records, path)?;
+    let is_sif = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".sif");
+    let mut records = if is_sif { Records::untitled } else { Records::new }(table_lines(path)?)?;
+    let columns = if is_sif { Columns::Sif } else { Columns::of(&mut records, path)? };
     let first = if let Columns::List { ends, .. } = columns { ends[0] } else { 0 };
     let names = examples(records.head.iter().filter_map(|record| record.text(first, path).ok()).unique());
 
@@ -81,9 +82,6 @@ pub fn read(path: &Path, min_score: Option<f64>, mut nodes: impl FnMut(&str, &mu
 impl Columns {
     /// Also skips a header that names the weights. A header of two names just matches no feature.
     fn of(records: &mut Records, path: &Path) -> Result<Self> {
-        if path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".sif") {
-            return Ok(Self::Sif);
-        }
         let named = |line: &Record| {
             WEIGHT_COLUMNS
                 .iter()
@@ -94,9 +92,13 @@ impl Columns {
         let Some(first) = commented.clone().or_else(|| records.head.front().cloned()) else {
             return Err(Error::in_file(path, "it has no edges"));
         };
-        // R and pandas put an unnamed column of row numbers before the others.
-        let columns = usize::from(first.cell(0).is_empty())..first.used_len();
-        let weight = match (named(&first), columns.len()) {
+        // R and pandas put a column of row numbers before the others, with an empty name or none.
+        let rows = records.head.iter().skip(1).filter(|line| !line.is_comment());
+        let is_numbered = rows.map(|line| line.cell(0)).all(|cell| cell.iter().all(u8::is_ascii_digit));
+        let shift =
+            usize::from(commented.is_none() && is_numbered && !first.cell(0).is_empty() && records.outruns(&first));
+        let columns = usize::from(first.cell(0).is_empty()) + shift..first.used_len() + shift;
+        let weight = match (named(&first).map(|column| column + shift), columns.len()) {
             (Some(column), 3..) => Some(column),
             (_, 3) => Some(columns.end - 1),
             (_, 2) if records.head.iter().all(|line| line.used_len() <= columns.end || line.is_comment()) => None,
@@ -110,7 +112,7 @@ impl Columns {
         if is_header && commented.is_none() {
             records.head.pop_front();
         }
-        let is_string = weight.is_some_and(|column| first.cell(column) == STRING_SCORE.as_bytes());
+        let is_string = weight.is_some_and(|column| first.cell(column - shift) == STRING_SCORE.as_bytes());
         let ends = columns.filter(|&column| Some(column) != weight).next_array().expect("two columns are not weights");
         Ok(Self::List { ends, weight, is_string })
     }

@@ -9,6 +9,11 @@ const SEPARATORS: [u8; 5] = *b"\t;,| ";
 
 /// The separator that splits the most lines into one number of cells.
 pub fn separator(lines: &[&Record]) -> Option<u8> {
+    // Only a table has tabs between the cells of nearly every line, however ragged those are.
+    let has_tabs = |line: &&&Record| line.bytes().trim_ascii().contains(&b'\t');
+    if 4 * lines.iter().filter(has_tabs).count() > 3 * lines.len() {
+        return Some(b'\t');
+    }
     let scored = SEPARATORS.map(|separator| (agreeing_lines(lines, separator), separator));
     let best = scored.iter().map(|(lines, _)| *lines).max().filter(|&lines| lines > 0)?;
     // Text has commas and spaces, which may by chance agree on more lines than tabs do under a short header.

@@ -30,17 +30,15 @@ pub struct Lines {
     after_carriage_return: bool,
 }
 
+/// A file's bytes, out of gzip if they are in it.
+pub fn unzipped(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    let mut file = BufReader::new(File::open(path)?);
+    Ok(if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+}
+
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || -> io::Result<Box<dyn Read + Send>> {
-            let mut file = BufReader::new(File::open(path)?);
-            Ok(if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-                Box::new(MultiGzDecoder::new(file))
-            } else {
-                Box::new(file)
-            })
-        };
-        let bytes = open().map_err(|error| Error::unreadable(path, error))?;
+        let bytes = unzipped(path).map_err(|error| Error::unreadable(path, error))?;
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         Ok(Self::new(path, Box::new(BufReader::with_capacity(BUFFER_BYTES, text))))
     }

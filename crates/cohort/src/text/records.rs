@@ -10,6 +10,7 @@ const HEAD_LINES: usize = 60;
 const HEAD_BYTES: usize = 1 << 20;
 /// Comments and blank lines that may come before them.
 const MOST_PREAMBLE_LINES: u64 = 10_000;
+const KEPT_COMMENTS: usize = 8;
 
 pub struct Records {
     pub separator: u8,
@@ -17,13 +18,24 @@ pub struct Records {
     pub head: VecDeque<Record>,
     /// The last comment above them, which is the header in some formats.
     pub last_comment: Option<Record>,
+    /// The first few comments at the top of the file and the last, not split.
+    pub preamble: Vec<Record>,
     pub lines: Lines,
 }
 
 impl Records {
-    pub fn new(mut lines: Lines) -> Result<Self> {
-        let (separator, last_comment) = look_ahead(&mut lines)?;
-        let mut records = Self { separator, head: VecDeque::new(), last_comment, lines };
+    pub fn new(lines: Lines) -> Result<Self> {
+        let mut records = Self::untitled(lines)?;
+        records.skip_titles();
+        Ok(records)
+    }
+
+    /// For a format whose lines differ in length.
+    pub fn untitled(mut lines: Lines) -> Result<Self> {
+        let (separator, preamble) = look_ahead(&mut lines)?;
+        let mut last_comment = preamble.last().cloned();
+        last_comment.iter_mut().for_each(|comment| comment.split(separator));
+        let mut records = Self { separator, head: VecDeque::new(), last_comment, preamble, lines };
         let mut record = Record::default();
         while !records.lines.ahead.is_empty() && records.lines.read_row(&mut record, separator)? {
             record.split(separator);
@@ -33,7 +45,6 @@ impl Records {
                 records.head.push_back(record.clone());
             }
         }
-        records.skip_titles();
         Ok(records)
     }
 
@@ -45,6 +56,12 @@ impl Records {
         let is_title = |record: &Record| record.used_len() < 2 || 2 * record.used_len() < width;
         let titles = self.head.iter().take_while(|record| is_title(record)).count();
         self.head.drain(..titles);
+    }
+
+    /// R's `write.table` gives the row names no header cell.
+    pub fn outruns(&self, header: &Record) -> bool {
+        let rows = self.head.iter().filter(|row| row.line != header.line);
+        2 * rows.clone().filter(|row| row.used_len() == header.used_len() + 1).count() > rows.count()
     }
 
     /// Reads and splits the next row that is not blank. Returns false at the end of the file.
@@ -68,10 +85,10 @@ impl Records {
     }
 }
 
-/// Returns the separator, and the last comment at the top of the file.
-fn look_ahead(lines: &mut Lines) -> Result<(u8, Option<Record>)> {
+/// Returns the separator, and the comments at the top of the file.
+fn look_ahead(lines: &mut Lines) -> Result<(u8, Vec<Record>)> {
     let is_comment = |line: &Record| matches!(line.bytes.first(), Some(b'#' | b'!'));
-    let (mut line, mut comment, mut rows, mut bytes) = (Record::default(), None, 0, 0);
+    let (mut line, mut comments, mut rows, mut bytes) = (Record::default(), Vec::new(), 0, 0);
     let mut ahead = VecDeque::new();
     while (rows < 4 || (rows < HEAD_LINES && bytes < HEAD_BYTES))
         && line.line < MOST_PREAMBLE_LINES
@@ -79,7 +96,9 @@ fn look_ahead(lines: &mut Lines) -> Result<(u8, Option<Record>)> {
     {
         let is_blank = line.bytes.trim_ascii().is_empty();
         if ahead.is_empty() && is_comment(&line) {
-            comment = Some(line.clone());
+            // Only the first few and the last are of use, and each may be long.
+            comments.truncate(KEPT_COMMENTS);
+            comments.push(line.clone());
         } else if !(ahead.is_empty() && is_blank) {
             (rows, bytes) = (rows + usize::from(!is_blank), bytes + line.bytes.len());
             ahead.push_back(line.clone());
@@ -90,6 +109,5 @@ fn look_ahead(lines: &mut Lines) -> Result<(u8, Option<Record>)> {
     let separator = dialect::separator(&rows).filter(|_| rows.iter().all(|line| !line.bytes.contains(&0)));
     let problem = "no table was found. Expected text with cells separated by tabs, commas or semicolons";
     let separator = separator.ok_or_else(|| Error::in_file(&lines.path, problem))?;
-    comment.iter_mut().for_each(|comment| comment.split(separator));
-    Ok((separator, comment))
+    Ok((separator, comments))
 }

@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Notation, Record, Records, number};
-use crate::{Error, Result, limits::check_shape};
+use itertools::Itertools;
 
-/// Names of a column of sample ids, without case or punctuation, the most specific first.
-const SAMPLE_COLUMNS: [&str; 8] =
-    ["sample", "sampleid", "samplename", "samples", "patient", "patientid", "subject", "subjectid"];
+use super::{Notation, Record, Records, is_missing, number};
+use crate::{
+    Error, Result,
+    error::quoted,
+    limits::check_shape,
+    words::{find_column, has_digit, is_unnamed, names_features, names_ids, names_samples},
+};
 
 pub struct Table {
     pub header: Header,
@@ -17,40 +20,39 @@ pub struct Table {
 pub struct Header {
     pub path: PathBuf,
     pub names: Vec<String>,
-    /// The column that names each row.
-    pub id_column: usize,
-}
-
-/// How strongly a column's name says that it holds sample ids; 0 is the strongest.
-pub fn names_samples(name: &str) -> Option<usize> {
-    let letters: String = name.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect();
-    SAMPLE_COLUMNS.iter().position(|known| *known == letters)
+    /// The first line, if that holds values. The columns' names are then their numbers.
+    pub absent_at: Option<u64>,
+    /// Whether lines end with their last value, without separators for the empty cells after it.
+    pub is_ragged: bool,
+    /// Whether a row that starts with `#` is commented out. It is not if most do.
+    pub has_comments: bool,
 }
 
 impl Table {
-    /// The first row is the header, and its first column has the ids.
+    /// The first row is the header.
     pub fn plain(mut records: Records) -> Result<Self> {
         let path = records.lines.path.clone();
-        let names =
-            names(&records.head.pop_front().ok_or_else(|| Error::in_file(&path, "the table has no rows"))?, &path)?;
-        Ok(Self { header: Header { path, names, id_column: 0 }, records })
+        let first = records.head.pop_front().ok_or_else(|| Error::in_file(&path, "the table has no rows"))?;
+        Ok(Self::with_names(names(&first, &path)?, None, records))
     }
 
-    /// Finds the header and the column of ids.
+    /// Finds the header.
     pub fn new(mut records: Records) -> Result<Self> {
         let path = &records.lines.path.clone();
         let first = records.head.front().filter(|_| records.head.len() + records.last_comment.iter().len() > 1);
         let first = first.ok_or_else(|| Error::in_file(path, "the table has no rows"))?.clone();
-        let commented = records
-            .last_comment
-            .take()
-            .filter(|c| c.used_len() > 1 && c.len() == first.len() && holds_measurements(&first));
-        let record = commented.unwrap_or_else(|| records.head.pop_front().unwrap_or(first));
-
+        let is_header = |comment: &Record| comment.used_len() > 1 && comment.len() == first.len();
+        let record = match records.last_comment.take().filter(is_header) {
+            Some(comment) if holds_values(&first) => comment,
+            None if holds_values(&first) && !records.outruns(&first) => {
+                let numbers = (1..=first.len()).map(|number| number.to_string());
+                return Ok(Self::with_names(numbers.collect(), Some(first.line), records));
+            }
+            _ => records.head.pop_front().unwrap_or(first),
+        };
         let mut header = names(&record, path)?;
         header[0] = header[0].trim_start_matches('#').trim().into();
-        // R's write.table gives the row names no header cell.
-        if 2 * records.head.iter().filter(|row| row.used_len() == header.len() + 1).count() > records.head.len() {
+        if records.outruns(&record) {
             if names_samples(&header[0]).is_some() && !records.head.iter().all(is_numbered) {
                 return Err(Error::at_line(
                     path,
@@ -59,37 +61,74 @@ impl Table {
                 ));
             }
             header.insert(0, String::new());
-        } else if holds_measurements(&record) && !header[0].is_empty() && names_samples(&header[0]).is_none() {
-            return Err(Error::at_line(path, record.line, "this holds numbers, not column names. Add a header line"));
         }
-        let named = (0..header.len()).filter_map(|index| Some((names_samples(&header[index])?, index))).min();
-        let id_column = named.map_or(0, |(_, index)| index);
-        Ok(Self { header: Header { path: path.into(), names: header, id_column }, records })
+        Ok(Self::with_names(header, None, records))
+    }
+
+    fn with_names(names: Vec<String>, absent_at: Option<u64>, records: Records) -> Self {
+        let (comments, rows): (Vec<_>, Vec<_>) = records.head.iter().partition(|row| row.is_comment());
+        // One short line may have lost any of its cells. Several, and none that ends empty, have lost their last.
+        let is_ragged = rows.iter().filter(|row| row.len() < names.len()).count() > 2
+            && rows.iter().all(|row| row.len() == row.used_len())
+            && records.separator != b' ';
+        let has_comments = comments.iter().filter(|row| row.used_len() > 1).count() <= rows.len();
+        Self { header: Header { path: records.lines.path.clone(), names, absent_at, is_ragged, has_comments }, records }
     }
 }
 
 impl Header {
-    /// False for a blank line or a comment, and an error for a line of the wrong width.
+    pub fn require_names(&self) -> Result<()> {
+        let problem = "this holds numbers, not column names. Add a header line";
+        self.absent_at.map_or(Ok(()), |line| Err(Error::at_line(&self.path, line, problem)))
+    }
+
+    /// False for a blank line or a remark, and an error for a line of the wrong width.
     pub fn is_row(&self, record: &Record) -> Result<bool> {
         let (width, used) = (self.names.len(), record.used_len());
         let fits = record.len() >= width && used <= width;
-        if used == 0 || (record.is_comment() && (!fits || used == 1)) {
+        let is_footnote = used == 1 && (record.is_comment() || (self.is_ragged && !fits));
+        if used == 0 || is_footnote || (record.is_comment() && !fits) {
             return Ok(false);
         }
-        let problem = || {
-            format!(
-                "this line has {} cells and the header has {width}. Complete or remove it",
-                used.max(record.len().min(width))
-            )
-        };
-        if fits { Ok(true) } else { Err(Error::at_line(&self.path, record.line, problem())) }
+        if fits || (self.is_ragged && used <= width) {
+            return Ok(true);
+        }
+        let cells = used.max(record.len().min(width));
+        let problem = format!("this line has {cells} cells and the header has {width}. Complete or remove it");
+        Err(Error::at_line(&self.path, record.line, problem))
     }
 
-    pub fn id(&self, record: &Record, column: usize) -> Result<String> {
-        match record.text(column, &self.path)? {
+    pub fn is_commented_out(&self, record: &Record) -> bool {
+        self.has_comments && record.is_comment()
+    }
+
+    /// A row's name: its first cell among `columns` that is not missing, or else its first.
+    pub fn id<'a>(&self, record: &'a Record, columns: &[usize]) -> Result<&'a str> {
+        let is_given = |&&column: &&usize| record.text(column, &self.path).is_ok_and(|text| !is_missing(text));
+        let column = columns.iter().filter(|_| columns.len() > 1).find(is_given).unwrap_or(&columns[0]);
+        match record.text(*column, &self.path)? {
             "" => Err(Error::at_line(&self.path, record.line, "this row has no id. Name or remove it")),
-            id => Ok(id.into()),
+            id => Ok(id),
         }
+    }
+
+    pub fn find(&self, name: &str) -> Result<usize> {
+        find_column(&self.names, name).map_err(|problem| Error::in_file(&self.path, problem))
+    }
+
+    /// For a cell that should hold a 32-bit number.
+    #[cold]
+    pub fn bad_number(&self, record: &Record, column: usize) -> Error {
+        let place = format!("{}, line {}, column {}", self.path.display(), record.line, column + 1);
+        let (name, cell) = (quoted(&self.names[column]), quoted(&String::from_utf8_lossy(record.cell(column))));
+        let problem = match number(record.cell(column), &mut Notation::default()) {
+            Some(_) => "is too large; the limit is 3e38. Correct it, or write NA for a missing value",
+            None => {
+                "is not a number. Correct it, or write NA for a missing value. If the column is no measurement, \
+                     name those that are with --set 'views.NAME.columns=PATTERN'"
+            }
+        };
+        Error::Input(format!("{place} ({name}): {cell} {problem}"))
     }
 }
 
@@ -102,8 +141,22 @@ fn is_numbered(record: &Record) -> bool {
     record.cells().next().is_some_and(|cell| cell.iter().all(u8::is_ascii_digit))
 }
 
-/// Whether the line is all numbers after its id, some with a fraction. Whole numbers could be names.
-fn holds_measurements(record: &Record) -> bool {
+/// Whether the line is an id and its values. Samples may be named by numbers too, but those have no fractions and no
+/// repeats, and stand after a heading and not after an id such as `ACTB` or `ENSG01`.
+fn holds_values(record: &Record) -> bool {
     let values: Option<Vec<_>> = record.cells().skip(1).map(|cell| number(cell, &mut Notation::default())).collect();
-    values.is_some_and(|values| values.iter().any(|value| value.fract().abs() > 0.0))
+    let Some(values) = values.filter(|values| !values.is_empty()) else { return false };
+    let corner = String::from_utf8_lossy(record.cell(0));
+    let is_heading = !has_digit(&corner)
+        && (is_unnamed(&corner)
+            || names_ids(&corner)
+            || names_features(&corner)
+            || corner.eq_ignore_ascii_case("name"));
+    let is_like_id = (has_digit(&corner) && !corner.starts_with("Unnamed")) || corner == corner.to_uppercase();
+    let has_repeats = !values.iter().map(|value| value.to_bits()).all_unique();
+    !is_heading
+        && (values.len() == 1
+            || values.iter().any(|value| value.fract().abs() > 0.0)
+            || has_repeats
+            || (is_like_id && !values.is_sorted()))
 }

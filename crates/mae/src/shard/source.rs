@@ -78,10 +78,17 @@ impl Source {
     fn load(&mut self, request: Align) -> Result<LoadedView> {
         let (matrix, Place { replica, replicas }) = (self.take_matrix()?, self.place);
         let axes = matrix.axes.clone();
-        let places = request.places_of(axes.oriented(request.samples_in).0);
+        if !axes.allows(&request.selection) {
+            return Err(Error::Input(format!(
+                "{}: its replicas read different data. Give every worker the same files",
+                axes.path.display()
+            )));
+        }
+        let matrix = matrix.tidy(&request.selection)?;
+        let places = request.places_of(matrix.axes.rows.names());
         let own: Vec<_> =
             places.map(|place| place.filter(|&sample| Place::replica_of(sample, replicas) == replica)).collect();
-        let view = View::new(matrix.tidy(request.samples_in)?, &own, request.features.as_deref(), &self.settings)?;
+        let view = View::new(matrix, &own, request.features.as_deref(), &self.settings)?;
         self.settings.check_exclusions(&view.features)?;
         let network = Network::read(&self.settings, &view.features)?;
         let answer = Aligned {

@@ -78,7 +78,7 @@ impl<'a> Views<'a> {
             let (samples, features) = (layout.samples.clone(), views[view].1.clone());
             Request::Align(Align {
                 samples,
-                samples_in: layout.samples_in[view],
+                selection: layout.selections[view].clone(),
                 respelt: layout.respelt[view].clone(),
                 features,
             })

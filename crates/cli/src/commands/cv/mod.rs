@@ -30,10 +30,10 @@ pub fn run(mut arguments: Cv) -> Result<()> {
     let (destination, mut identity) = (&arguments.destination, settings.identity_with_folds());
     // Shards share the folder with those of the same data, which they must read first.
     let sole = shard.is_none().then(|| Output::open(destination, claim(&settings)).map_err(as_mistake)).transpose()?;
-    let (device, clinical) = (settings.start_process(0, true)?, read_clinical(&settings)?);
+    let (device, mut clinical) = (settings.start_process(0, true)?, read_clinical(&settings)?);
     let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
     let mut cohort =
-        Cohort::assemble_for(&settings, clinical.as_ref(), &mut shards, &[Split::Train, Split::Validation])?;
+        Cohort::assemble_for(&settings, clinical.as_mut(), &mut shards, &[Split::Train, Split::Validation])?;
     check_request(&settings, &cohort)?;
     let (samples, assignments) = assign(&settings, &cohort, clinical.as_ref())?;
     identity.extend(cohort.identity());

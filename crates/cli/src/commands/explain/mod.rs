@@ -56,9 +56,9 @@ pub fn run(arguments: &Explain) -> Result<()> {
         [&[SUMMARY, SETTINGS, REPORT, imputed::ERRORS][..], &clusters::NAMES, &attributions::NAMES, &features::NAMES];
     let claim = Claim::new(Command::Explain, names.concat()).reading_study(&settings);
     let output = Output::open(&arguments.destination, claim)?;
-    let (device, clinical) = (settings.start_process(0, false)?, read_clinical(&settings)?);
+    let (device, mut clinical) = (settings.start_process(0, false)?, read_clinical(&settings)?);
     let mut shards = LocalShards::new(settings.sources(), device.device, settings.data.streaming);
-    let mut cohort = Cohort::assemble(&settings, clinical.as_ref(), &mut shards)?;
+    let mut cohort = Cohort::assemble(&settings, clinical.as_mut(), &mut shards)?;
     same_data::check_features(&model, &cohort.views)?;
     let mut account = Account::default();
     account.views(&cohort.views, &cohort.notes);

@@ -29,7 +29,7 @@ pub fn run(arguments: &Factor) -> Result<()> {
         (Settings::resolve_study(&arguments.study)?, arguments.rank as usize, arguments.method == Method::Pca);
     let output = Output::open(&arguments.destination, decomposition::claim(Command::Factor, &[], &settings))?;
     let device = settings.start_process(0, false)?;
-    let Dense { samples, views, mut matrices, sizes, backdrop, coverage } = Dense::read(&settings, device.device)?;
+    let Dense { samples, views, mut matrices, sizes, backdrop, coverage, .. } = Dense::read(&settings, device.device)?;
     // Normal scores have no zero of their own, so for NMF they count from each feature's lowest.
     for (view, matrix) in views.iter().zip(&mut matrices) {
         if !is_pca && view.preprocessing.transformer.transform == Transform::Rank {

@@ -12,8 +12,6 @@ use tch::Tensor;
 use crate::{
     decomposition::{Dense, tables::LOADINGS},
     output::{Labels, SCORES},
-    settings::Settings,
-    study::read_clinical,
 };
 
 pub const JOINT: &str = "joint";
@@ -41,10 +39,12 @@ impl Blocks {
     }
 
     /// Several views are put side by side, each scaled to the same norm.
-    pub fn of_groups(dense: &mut Dense, settings: &Settings, column: &str) -> Result<Self> {
-        let clinical = read_clinical(settings)?
+    pub fn of_groups(dense: &mut Dense, column: &str) -> Result<Self> {
+        let clinical = dense
+            .clinical
+            .as_ref()
             .ok_or_else(|| Error::Input("--horizontal names a column, so --clinical FILE is needed".into()))?;
-        let labels = read_labels(&clinical, column, &dense.samples)?;
+        let labels = read_labels(clinical, column, &dense.samples)?;
         let members =
             labels.iter().enumerate().filter_map(|(sample, label)| Some((label.clone()?, sample))).into_group_map();
         let (names, groups): (Vec<_>, Vec<_>) = members.into_iter().sorted().unzip();

@@ -41,7 +41,7 @@ pub fn run(arguments: &arguments::Jive) -> Result<()> {
     let device = settings.start_process(0, false)?;
     let mut dense = Dense::read(&settings, device.device)?;
     let mut blocks = match &arguments.horizontal {
-        Some(column) => Blocks::of_groups(&mut dense, &settings, column)?,
+        Some(column) => Blocks::of_groups(&mut dense, column)?,
         None => Blocks::of_views(&mut dense)?,
     };
     let links = arguments.links.as_ref().map(|path| links::Links::read(path, &dense)).transpose()?;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use polyome_cohort::{
-    Axes, FeatureMatcher, FeatureStatus, Layout, Preprocessing, SamplesIn, Split, ViewSource, examples,
+    Axes, Clinical, FeatureMatcher, FeatureStatus, Layout, Preprocessing, Selection, Split, ViewSource, examples,
 };
 use polyome_mae::{Error, LocalShards, Model, Result, ViewSchema, Views};
 use polyome_torch::ChosenDevice;
@@ -24,7 +24,7 @@ use crate::{
     },
     report::{self, Backdrop, REPORT, methods::PROGRAM},
     settings::Settings,
-    study::{align, read_clinical, read_task},
+    study::{align, check_keys, read_clinical, read_task},
 };
 
 /// What a model knows of one of its views.
@@ -63,7 +63,7 @@ impl Job<'_> {
         let (settings, projector) = (&self.settings, Projector::load(&self.run.join(MODEL))?);
         let known = known_views(&projector.schema.views, projector.reliance()?);
         let mut shards = self.shards(&known)?;
-        let views = self.align(&known, &mut shards)?;
+        let views = self.align(&known, &mut shards, None)?;
         vetting::vet(&known, &views, settings, |_| true)?.log();
 
         let (measured, given) = (views.measured_samples(), views.loaded()?);
@@ -84,8 +84,13 @@ impl Job<'_> {
     fn apply_model(&self) -> Result<()> {
         let (settings, model) = (&self.settings, Model::load(&self.run.join(MODEL))?);
         let known = known_views(&model.schema.views, model.preprocessing()?.into_iter().zip(model.reliance()?));
-        let (clinical, mut shards) = (read_clinical(settings)?, self.shards(&known)?);
-        let mut views = self.align(&known, &mut shards)?;
+        let (mut clinical, mut shards) = (read_clinical(settings)?, self.shards(&known)?);
+        if let Some((clinical, trained)) = clinical.as_mut().zip(model.schema.provenance.as_ref()) {
+            clinical
+                .event_values
+                .extend(trained.event_values.iter().filter(|_| settings.data.event_values.is_empty()).cloned());
+        }
+        let mut views = self.align(&known, &mut shards, clinical.as_mut())?;
         let task = read_task(&model.schema.task, clinical.as_ref(), &views)?;
         let (splits, recognition) = splits::find(self.run, &model, &mut views, clinical.as_ref(), settings)?;
         vetting::vet(&known, &views, settings, |sample| splits[sample as usize] != Split::Train)?.log();
@@ -120,16 +125,21 @@ impl Job<'_> {
     }
 
     /// The given views, with the features of the model's `known` ones.
-    fn align<'a>(&self, known: &[KnownView], shards: &'a mut LocalShards) -> Result<Views<'a>> {
+    fn align<'a>(
+        &self,
+        known: &[KnownView],
+        shards: &'a mut LocalShards,
+        clinical: Option<&mut Clinical>,
+    ) -> Result<Views<'a>> {
         let given = &self.settings.views;
         let features: Vec<_> =
             given.keys().map(|name| find(known, name).map(|view| &view.schema.features)).try_collect()?;
         let axes = Views::describe(shards, features.len())?;
-        let sides =
+        check_keys(&self.settings, &axes, clinical.as_deref())?;
+        let found =
             itertools::izip!(&axes, given, &features).map(|(axes, view, features)| orient(axes, view, features));
-        let layout = Layout::oriented(&axes, sides.try_collect()?)?;
-        let (views, notes) =
-            align(&self.settings, shards, axes, layout, features.into_iter().cloned().map(Some).collect())?;
+        let layout = Layout::with_features(&axes, &found.try_collect::<_, Vec<_>, _>()?, clinical)?;
+        let (views, notes) = align(&self.settings, shards, layout, features.into_iter().cloned().map(Some).collect())?;
         let mut account = Account::default();
         account.views(&views, &notes);
         account.log();
@@ -152,10 +162,10 @@ fn find<'a>(known: &'a [KnownView<'a>], name: &str) -> Result<&'a KnownView<'a>>
     })
 }
 
-fn orient(axes: &Axes, (name, source): (&String, &ViewSource), features: &[String]) -> Result<SamplesIn> {
-    let by_features = FeatureMatcher::new(features, source)?.orient(axes);
-    axes.samples_in.or(by_features).ok_or_else(|| {
-        let found = format!("its rows are {} and its columns {}", examples(&axes.rows), examples(&axes.columns));
+fn orient(axes: &Axes, (name, source): (&String, &ViewSource), features: &[String]) -> Result<Selection> {
+    FeatureMatcher::new(features, source)?.orient(axes).ok_or_else(|| {
+        let found =
+            format!("its rows are {} and its columns {}", examples(axes.rows.names()), examples(axes.columns.names()));
         Error::Input(format!(
             "{}: the model's features ({}) are on neither axis, or on both: {found}. If it names them in another way, \
              add --set views.{name}.aliases=FILE",

@@ -96,12 +96,13 @@ impl RunTable {
     fn read(run: &Path, samples: &[String]) -> Option<Self> {
         // The model can do without it, so a table that was removed or put to other use is no error.
         let table = Clinical::read(&run.join(PREDICTIONS)).ok()?;
-        let listed = Split::read(&table, "split", &table.samples).ok()?;
+        let listed = Split::read(&table, "split", table.samples()).ok()?;
         let written = samples.iter().map(|id| inert(id).into_owned()).collect_vec();
+        let splits = Split::read(&table, "split", &written).ok()?.into_iter().zip(table.has(&written));
         let met =
-            table.samples.iter().zip(&listed).filter(|(_, split)| matches!(split, Split::Train | Split::Validation));
+            table.samples().iter().zip(&listed).filter(|(_, split)| matches!(split, Split::Train | Split::Validation));
         Some(Self {
-            splits: table.rows_of(&written).into_iter().map(|row| Some(listed[row?])).collect(),
+            splits: splits.map(|(split, is_listed)| is_listed.then_some(split)).collect(),
             patients: met.map(|(id, _)| patient_of(id)).collect(),
         })
     }

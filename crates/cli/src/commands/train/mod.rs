@@ -69,7 +69,7 @@ impl<'a> Run<'a> {
     /// Trains from the last checkpoint to the end, and publishes the results.
     pub fn attempt(&mut self, shards: &mut dyn Shards) -> Result<()> {
         let (settings, replicas) = (self.settings, shards.replicas());
-        let mut cohort = Cohort::assemble(settings, self.clinical.as_ref(), shards)?;
+        let mut cohort = Cohort::assemble(settings, self.clinical.as_mut(), shards)?;
         let is_first = self.identity.is_none();
         let identity = self.identify(&cohort)?;
         let [training, validation] = [Split::Train, Split::Validation].map(|split| cohort.samples_in(&[split]));
@@ -115,6 +115,7 @@ impl<'a> Run<'a> {
             recipe: json!(learned.recipe),
             digests: provenance::digests(views, task, &training),
             group: groups.column.clone(),
+            event_values: settings.data.event_values.clone(),
         });
         provenance::remember(&mut learned.model, views, groups, &training, &validation)?;
         console::warn_unless_ridge_converged(learned.converged);

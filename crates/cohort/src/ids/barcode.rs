@@ -39,6 +39,10 @@ pub fn is_barcode(id: &str) -> bool {
     Barcode::parse(id).is_some()
 }
 
+pub fn is_tumour(id: &str) -> bool {
+    Barcode::parse(id).is_some_and(|barcode| barcode.is_tumour())
+}
+
 /// What is the same in all ids of one patient.
 pub fn patient_of(id: &str) -> String {
     Barcode::parse(id).map_or_else(|| id.into(), |barcode| barcode.patient)
@@ -53,7 +57,7 @@ pub fn main_samples(barcodes: impl Iterator<Item = Barcode>) -> HashMap<String, 
     eligible.map(|barcode| (barcode.patient.clone(), barcode)).collect()
 }
 
-/// The cohort's id for each id of each view. It differs only where views spell one sample differently.
+/// Each view's ids, with one name for a sample whose barcode they spell differently.
 /// Of several aliquots of a sample in one view, the first in sort order is matched and the others stay apart.
 pub fn common_ids(views: &[&[String]]) -> Vec<Vec<String>> {
     let main = main_samples(views.iter().copied().flatten().filter_map(|id| Barcode::parse(id)));
