@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     Clinical, Note, Result,
-    column::{as_number, read_numbers, thousands_note},
+    column::{as_number, read_greatest, read_numbers, thousands_note},
     examples,
     words::{has_word, letters},
 };
@@ -42,45 +42,40 @@ impl Survival {
         event: &str,
         samples: &[String],
     ) -> Result<(Vec<Option<Self>>, Vec<Note>)> {
-        let read_times = |column| read_numbers(clinical, column, samples, 0.0, "A time is a number, zero or more");
-        let (mut times, (events, coding)) = (read_times(time)?, read_events(clinical, event, samples)?);
+        let mut times = read_numbers(clinical, time, samples, 0.0, "A time is a number, zero or more")?;
+        let (events, coding) = read_events(clinical, event, samples)?;
         let mut notes = coding.into_iter().chain(thousands_note(clinical, time)?).collect_vec();
+        let with_outcome = |had_event| events.iter().positions(|&event| event == Some(had_event)).collect_vec();
         for (had_event, which) in [(false, "censored samples"), (true, "samples with an event")] {
-            let untimed = |times: &[Option<f64>]| {
-                (0..samples.len())
-                    .filter(|&sample| events[sample] == Some(had_event) && times[sample].is_none())
-                    .collect_vec()
-            };
-            let lacking = untimed(&times);
-            for column in other_times(clinical, time, event, had_event).filter(|_| !lacking.is_empty()) {
-                let others = read_times(column)?;
-                let found = lacking.iter().filter_map(|&sample| Some((sample, others[sample]?))).collect_vec();
-                // Of several columns of follow-up, the latest date is the last that the patient was seen.
-                found.iter().for_each(|&(sample, other)| {
-                    times[sample] = Some(times[sample].map_or(other, |own| own.max(other)))
-                });
-                notes.extend(
-                    (!found.is_empty())
-                        .then(|| Note::new(format!("{} {which} lack {time}, and take {column}", found.len()))),
+            let (own, others) = (with_outcome(had_event), with_outcome(!had_event));
+            let untimed = own.iter().copied().filter(|&sample| times[sample].is_none()).collect_vec();
+            for column in other_times(clinical, time, event, had_event).filter(|_| !untimed.is_empty()) {
+                let taken = take_later(&mut times, &untimed, &read_greatest(clinical, column, samples)?);
+                notes.extend((taken > 0).then(|| Note::new(format!("{taken} {which} lack {time}, and take {column}"))));
+            }
+            let [lacking, others_lacking] =
+                [&own, &others].map(|all| all.iter().filter(|&&sample| times[sample].is_none()).count());
+            if lacking >= LEAST_UNTIMED && 2 * lacking > own.len() && 2 * others_lacking < others.len() {
+                let cure = "Make one column with the time of the event, or else of the last follow-up";
+                let problem = format!("is missing for {lacking} of the {} {which}", own.len());
+                return Err(
+                    clinical.bad_column(time, format!("{problem}, and a fit of the others would be wrong. {cure}"))
                 );
             }
-            let (lacking, all) =
-                (untimed(&times).len(), events.iter().filter(|&&event| event == Some(had_event)).count());
-            let others =
-                (0..samples.len()).filter(|&sample| events[sample] == Some(!had_event)).map(|sample| times[sample]);
-            let are_others_timed = 2 * others.clone().flatten().count() > others.count();
-            if lacking >= LEAST_UNTIMED && 2 * lacking > all && are_others_timed {
-                let cure = "Make one column with the time of the event, or else of the last follow-up";
-                let problem =
-                    format!("is missing for {lacking} of the {all} {which}, and a fit of the others would be wrong");
-                return Err(clinical.bad_column(time, format!("{problem}. {cure}")));
-            }
         }
-        Ok((
-            times.into_iter().zip(events).map(|(time, event)| Some(Self { time: time?, event: event? })).collect(),
-            notes,
-        ))
+        let known = times.into_iter().zip(events).map(|(time, event)| Some(Self { time: time?, event: event? }));
+        Ok((known.collect(), notes))
     }
+}
+
+/// Gives `samples` their time in `others` where that is later, and counts those that have one there.
+fn take_later(times: &mut [Option<f64>], samples: &[usize], others: &[Option<f64>]) -> usize {
+    let found =
+        samples.iter().filter_map(|&sample| Some((sample, others[sample].filter(|&time| time >= 0.0)?))).collect_vec();
+    for &(sample, other) in &found {
+        times[sample] = Some(times[sample].map_or(other, |own| own.max(other)));
+    }
+    found.len()
 }
 
 /// GDC keeps the days to death apart from the days to the last follow-up. These are the columns, in the same unit,

@@ -50,6 +50,10 @@ fn the_living_take_their_follow_up_or_the_table_is_refused() {
                  Dead;30;10;'--;99\nAlive;'--;50;'--;99\nAlive;'--;60;70;99\nDead;'--;20;'--;99\nDead;40;'--;'--;99";
     assert_eq!(survival(table, "days_to_death", "vital_status", &[]), "30 50+ 70+ - 40");
     assert!(survival(table, "days_to_last_follow_up", "vital_status", &[]).ends_with(" 40"));
+    let visits = "id,dead,days_to_death,days_to_follow_up\nk1,1,30,-4\nk2,0,,80\nk2,0,,200\nk2,0,,10\n";
+    let clinical = with_file(visits, Clinical::read).unwrap();
+    let expected = [(30.0, true), (200.0, false)].map(|(time, event)| Some(Survival { time, event }));
+    assert_eq!(Survival::read(&clinical, "days_to_death", "dead", clinical.samples()).unwrap(), expected);
     let only_dead = format!("died;days_to_death\n{}", "1;30\n0;NA\n".repeat(5));
     assert!(survival(&only_dead, "days_to_death", "died", &[]).contains("is missing for 5 of the 5 censored samples"));
 }

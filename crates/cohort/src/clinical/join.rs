@@ -112,11 +112,12 @@ impl Clinical {
 
     /// How the tables were joined to the cohort's `samples`. It fails if a sample could have several ids.
     pub(crate) fn describe(&self, samples: &[String]) -> Result<Vec<Note>> {
-        let mut notes = Vec::new();
+        let (mut notes, mut is_listed) = (Vec::new(), vec![false; samples.len()]);
         for (table, &link) in self.tables.iter().zip(&self.links) {
             let ids = self.linking_ids(link, samples);
             let (mut is_used, mut respelt) = (vec![false; table.index.ids.len()], Vec::new());
-            for (id, found) in ids.iter().zip(table.index.find(&ids)) {
+            for (id, found, is_listed) in itertools::izip!(&ids, table.index.find(&ids), &mut is_listed) {
+                *is_listed |= found.place().is_some();
                 match found {
                     Found::Ambiguous(spellings) => return Err(Error::in_file(&table.path, ambiguous_ids(&spellings))),
                     Found::Respelt(place) => respelt.push(format!("{id} as {}", table.index.ids[place])),
@@ -150,7 +151,7 @@ impl Clinical {
                 details.map(|note| Note { text: format!("  {}", note.text), ..note }).chain(table.doubt.clone()),
             );
         }
-        let unlisted = samples.iter().zip(self.has(samples)).filter(|(_, has)| !has).map(|(id, _)| id).collect_vec();
+        let unlisted = samples.iter().zip(is_listed).filter(|(_, has)| !has).map(|(id, _)| id).collect_vec();
         Ok(notes.into_iter().chain(Note::listing("samples without a clinical row", &unlisted)).collect())
     }
 }

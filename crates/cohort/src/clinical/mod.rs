@@ -33,10 +33,10 @@ enum Link {
     },
 }
 
-/// A cell that is not empty, and where it is.
+/// A cell, and where it is.
 #[derive(Clone, Copy)]
-struct Cell<'a> {
-    text: &'a str,
+pub(crate) struct Cell<'a> {
+    pub text: &'a str,
     path: &'a Path,
     line: u64,
 }
@@ -102,20 +102,34 @@ impl Clinical {
 
     /// With the words that stand for a missing value. It fails if a sample's rows disagree.
     pub(crate) fn texts(&self, name: &str, samples: &[String]) -> Result<Vec<Option<&str>>> {
-        let (name, mut cells) = (&self.header[self.find(name)?], vec![None::<Cell>; samples.len()]);
+        let mut cells = vec![None::<Cell>; samples.len()];
+        self.visit(name, samples, |sample, cell| match cells[sample] {
+            Some(first) if !is_missing(first.text) => first.agrees_with(cell, name, &samples[sample]),
+            _ => {
+                cells[sample] = Some(cell);
+                Ok(())
+            }
+        })?;
+        Ok(cells.into_iter().map(|cell| cell.map(|cell| cell.text)).collect())
+    }
+
+    /// Gives `take` the column's cell in each row of each sample, with the sample's place.
+    pub(crate) fn visit<'a>(
+        &'a self,
+        name: &str,
+        samples: &[String],
+        mut take: impl FnMut(usize, Cell<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let name = &self.header[self.find(name)?];
         for (index, table) in self.tables[..self.links.len()].iter().enumerate() {
             let Some(column) = table.header.iter().position(|own| own == name) else { continue };
             for (sample, rows) in self.rows(index, samples).into_iter().enumerate() {
                 for row in rows.iter().map(|&row| &table.rows[row as usize]) {
-                    let cell = Cell { text: row.text(column, &table.path)?, path: &table.path, line: row.line };
-                    match cells[sample] {
-                        Some(first) if !is_missing(first.text) => first.agrees_with(cell, name, &samples[sample])?,
-                        _ => cells[sample] = Some(cell),
-                    }
+                    take(sample, Cell { text: row.text(column, &table.path)?, path: &table.path, line: row.line })?;
                 }
             }
         }
-        Ok(cells.into_iter().map(|cell| cell.map(|cell| cell.text)).collect())
+        Ok(())
     }
 
     /// The column as `parse` reads it. A value that it cannot read is an error, which ends with `cure`.

@@ -1,6 +1,9 @@
 //! One clinical file, and the column that is its key.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use itertools::Itertools;
 
@@ -87,11 +90,19 @@ impl ClinicalTable {
     }
 
     pub(super) fn set_key(&mut self, key: usize) -> Result<()> {
-        let ids: Vec<_> = (0..self.rows.len()).map(|row| self.id(row, key)).try_collect()?;
-        let mut rows = ids.iter().copied().zip(0..).into_group_map();
-        let distinct = ids.iter().copied().filter(|id| !id.is_empty()).unique().collect_vec();
-        let rows_by_id = distinct.iter().filter_map(|id| rows.remove(id)).collect();
-        self.index = IdIndex::new(distinct.into_iter().map(String::from).collect());
+        let (mut places, mut distinct, mut rows_by_id) = (HashMap::new(), Vec::new(), Vec::new());
+        for row in 0..self.rows.len() {
+            let id = self.id(row, key)?;
+            if !id.is_empty() {
+                let place = *places.entry(id).or_insert(distinct.len());
+                if place == distinct.len() {
+                    distinct.push(id.to_owned());
+                    rows_by_id.push(Vec::new());
+                }
+                rows_by_id[place].push(row as u32);
+            }
+        }
+        self.index = IdIndex::new(distinct);
         (self.rows_by_id, self.key) = (rows_by_id, key);
         Ok(())
     }

@@ -34,20 +34,51 @@ pub fn read_numbers(
     least: f64,
     cure: &str,
 ) -> Result<Vec<Option<f64>>> {
-    let (mut notation, has_thousands) = (Notation::default(), thousands_note(clinical, column)?.is_some());
-    let parse = |text: &str| {
-        let text = if has_thousands { &text.replace('.', "") } else { text };
-        number(text.as_bytes(), &mut notation).filter(|value| value.is_nan() || *value >= least)
-    };
+    let mut parser = NumberParser::new(clinical, column)?;
+    let parse = |text: &str| parser.parse(text).filter(|value| value.is_nan() || *value >= least);
     let values = clinical.decode(column, samples, parse, cure)?;
-    if let Some(doubt) = notation.doubt() {
-        return Err(clinical.bad_column(column, format!("is ambiguous: {doubt}")));
-    }
+    parser.finish()?;
     if let Some(huge) = values.iter().flatten().find(|value| value.abs() > f32::MAX.into()) {
         return Err(clinical
             .bad_column(column, format!("has {huge:e}, and the limit is 3e38. Correct it, or use another unit")));
     }
     Ok(values.into_iter().map(|value| value.filter(|value| !value.is_nan())).collect())
+}
+
+/// The greatest number in each sample's rows, such as the day of a patient's last visit. Text counts as missing.
+pub fn read_greatest(clinical: &Clinical, column: &str, samples: &[String]) -> Result<Vec<Option<f64>>> {
+    let (mut parser, mut greatest) = (NumberParser::new(clinical, column)?, vec![f64::NAN; samples.len()]);
+    clinical.visit(column, samples, |sample, cell| {
+        greatest[sample] = greatest[sample].max(parser.parse(cell.text).unwrap_or(f64::NAN));
+        Ok(())
+    })?;
+    parser.finish().map(|()| greatest.into_iter().map(|value| Some(value).filter(|value| !value.is_nan())).collect())
+}
+
+/// Reads one column's numbers as its table writes them.
+struct NumberParser<'a> {
+    clinical: &'a Clinical,
+    column: &'a str,
+    has_thousands: bool,
+    notation: Notation,
+}
+
+impl<'a> NumberParser<'a> {
+    fn new(clinical: &'a Clinical, column: &'a str) -> Result<Self> {
+        let has_thousands = thousands_note(clinical, column)?.is_some();
+        Ok(Self { clinical, column, has_thousands, notation: Notation::default() })
+    }
+
+    fn parse(&mut self, text: &str) -> Option<f64> {
+        let text = if self.has_thousands { &text.replace('.', "") } else { text };
+        number(text.as_bytes(), &mut self.notation)
+    }
+
+    fn finish(self) -> Result<()> {
+        self.notation
+            .doubt()
+            .map_or(Ok(()), |doubt| Err(self.clinical.bad_column(self.column, format!("is ambiguous: {doubt}"))))
+    }
 }
 
 /// Says so if the column's points mark thousands, as they do in a table whose decimals are all marked by commas.

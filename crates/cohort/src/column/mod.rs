@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{Clinical, Note, Result, Survival, examples, text::is_placeholder};
-pub use cells::{as_number, read_labels, read_numbers, thousands_note};
+pub use cells::{as_number, read_greatest, read_labels, read_numbers, thousands_note};
 use numbers::mean_and_deviation;
 
 /// A column with more different numbers than this holds quantities.

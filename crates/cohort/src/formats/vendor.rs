@@ -24,6 +24,7 @@ pub struct Vendor {
     /// Columns that show a table to be another.
     without: Vec<String>,
     width: Option<usize>,
+    is_headerless: bool,
     first_id: Option<String>,
     pub id: Vec<String>,
     pub sample: Vec<String>,
@@ -130,7 +131,8 @@ impl Vendor {
             false => has_any(std::slice::from_ref(&pattern.text)),
         };
         VENDORS.iter().find(|vendor| {
-            vendor.width == first_id.map(|_| names.len())
+            vendor.is_headerless == first_id.is_some()
+                && vendor.width.is_none_or(|width| width == names.len())
                 && vendor.first_id.as_ref().is_none_or(|id| first_id == Some(id.as_bytes()))
                 && vendor.telltale.iter().all(|name| !columns.find([name]).is_empty())
                 && has_any(&vendor.id)

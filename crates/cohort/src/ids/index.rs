@@ -1,6 +1,9 @@
 //! Finds a cohort's samples among a table's ids.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
 
 use itertools::Itertools;
 
@@ -18,7 +21,8 @@ pub struct IdIndex {
     by_barcode: HashMap<Barcode, usize>,
     /// The sample that a bare patient id stands for.
     main: HashMap<String, Barcode>,
-    by_plain_form: HashMap<String, Vec<usize>>,
+    /// Most cohorts never need it.
+    by_plain_form: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 /// Places are among the index's ids.
@@ -43,7 +47,7 @@ impl IdIndex {
         Self {
             exact: ids.iter().cloned().zip(0..).collect(),
             main: main_samples(by_barcode.keys().cloned()),
-            by_plain_form: ids.iter().map(|id| plain(id)).zip(0..).into_group_map(),
+            by_plain_form: OnceLock::new(),
             by_barcode,
             ids,
         }
@@ -68,7 +72,9 @@ impl IdIndex {
         let taken: HashSet<_> = direct.iter().flatten().filter(|_| !open.is_empty()).collect();
         let respelt = |id: &str| {
             let form = plain(id);
-            let (rivals, places) = (open.get(&form)?, self.by_plain_form.get(&form)?);
+            let all =
+                || self.by_plain_form.get_or_init(|| self.ids.iter().map(|id| plain(id)).zip(0..).into_group_map());
+            let (rivals, places) = (open.get(&form)?, all().get(&form)?);
             let is_free = |place: &&usize| !taken.contains(place) && could_be_one([id, &self.ids[**place]]);
             match places.iter().filter(is_free).collect_vec()[..] {
                 [] => None,

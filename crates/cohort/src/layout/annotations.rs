@@ -39,7 +39,7 @@ fn shape(id: &str) -> String {
 /// Those that no other file has, whose name is unlike the samples', and whose name or values say what they are.
 /// `is_listed` tells the ids of the clinical table, and `is_shared` those of the other views.
 pub fn among_samples(axis: &Axis, ids: &[String], is_listed: &[bool], is_shared: &[bool]) -> Vec<u32> {
-    if axis.sketches.is_empty() {
+    if axis.sketches.is_empty() || !is_listed.contains(&false) {
         return Vec::new();
     }
     let describes = |id: &str| has_word(id, &CONTROL_WORDS) || (!has_digit(id) && has_word(id, &DESCRIPTIVE_WORDS));

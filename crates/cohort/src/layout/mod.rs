@@ -51,7 +51,7 @@ impl Layout {
         let named =
             izip!(views, &orientations).map(|(view, &(side, naming))| &view.oriented(side).0.namings[naming].names);
         let named = named.collect_vec();
-        if let Some(clinical) = clinical.as_deref_mut() {
+        if let Some(clinical) = clinical.as_deref_mut().filter(|clinical| !clinical.is_joined()) {
             clinical.join(&named.iter().copied().flatten().unique().cloned().collect_vec())?;
         }
         let (clinical, shared) = (clinical.as_deref(), shared_patients(&named));
@@ -60,7 +60,8 @@ impl Layout {
             let ((samples_in, naming), ids) = (orientations[index], named[index]);
             let (samples, features) = views[index].oriented(samples_in);
             let is_listed = clinical.map_or(vec![false; ids.len()], |clinical| clinical.has(ids));
-            let is_shared = ids.iter().map(|id| shared.contains(&plain(&patient_of(id)))).collect_vec();
+            let is_shared =
+                ids.iter().map(|id| !shared.is_empty() && shared.contains(&plain(&patient_of(id)))).collect_vec();
             let skipped = annotations::among_samples(samples, ids, &is_listed, &is_shared);
             // A model ignores whatever is not one of its features.
             let features = found.map_or_else(
