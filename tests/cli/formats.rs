@@ -8,10 +8,11 @@ use serde_json::{Value, from_value};
 
 use crate::support::{Lab, POLYOME, Process, repository, succeed};
 
-const VIEWS: [&str; 19] = [
+const VIEWS: [&str; 20] = [
     "annotated.tsv",
     "long.csv",
     "long.parquet",
+    "patients_first.xlsx",
     "sheets.xlsx",
     "samples",
     "10x.h5",

@@ -41,6 +41,9 @@ with pd.ExcelWriter("sheets.xlsx") as book:
     pd.DataFrame({"Sheet": ["view1"], "Contents": ["values"]}).to_excel(book, sheet_name="Guide", index=False)
     for name, frame in {"view2": other, "view1": view, "Clinical data": clinical}.items():
         frame.to_excel(book, sheet_name=name)
+with pd.ExcelWriter("patients_first.xlsx") as book:
+    for name, frame in {"Patients": other, "Table S2": view}.items():
+        frame.to_excel(book, sheet_name=name)
 Path("samples").mkdir()
 for sample, values in view.iterrows():
     values.to_csv(f"samples/{sample}.txt.gz", sep="\t", header=False, na_rep="NA")

@@ -125,7 +125,7 @@ impl<'a> Cohort<'a> {
         // A misspelt column is found before the views, which may take minutes to read.
         for (clinical, (_, column)) in settings.named_columns().filter_map(|named| clinical.as_deref().zip(Some(named)))
         {
-            clinical.find(column)?;
+            clinical.check_name(column)?;
         }
         let axes = Views::describe(shards, settings.views.len())?;
         check_keys(settings, &axes, clinical.as_deref())?;

@@ -6,7 +6,7 @@ use crate::{
     Clinical, Note, Result,
     column::{as_number, read_greatest, read_numbers, thousands_note},
     examples,
-    words::{has_word, letters},
+    words::{has_word, letters, words},
 };
 
 const YES: [&str; 4] = ["1", "true", "yes", "y"];
@@ -16,7 +16,7 @@ const CENSORED: [&str; 5] = ["alive", "living", "censored", "diseasefree", "prog
 /// In a column that is named with one of these, yes means that there was no event.
 const CENSORING_NAMES: [&str; 6] = ["censored", "censorship", "cnsr", "alive", "living", "survived"];
 /// Published tables use these both ways.
-const UNCLEAR_NAMES: [&str; 3] = ["censor", "cens", "censoring"];
+const UNCLEAR_NAMES: [&str; 4] = ["censor", "cens", "censoring", "lost"];
 const UNITS: [&[&str]; 3] = [&["days", "day"], &["months", "month"], &["years", "year"]];
 const FOLLOW_UP_WORDS: [&str; 5] = ["followup", "lastfollow", "lastcontact", "lastknown", "lastfu"];
 /// So many samples of one outcome without a time are no accident.
@@ -118,7 +118,7 @@ fn read_events(clinical: &Clinical, column: &str, samples: &[String]) -> Result<
     }
     let has_flags = texts.iter().flatten().any(|text| flag(&code(text)).is_some());
     let is_reversed = has_flags && has_word(column, &CENSORING_NAMES);
-    if (has_flags && has_word(column, &UNCLEAR_NAMES)) || (is_reversed && has_word(column, &OBSERVED)) {
+    if (has_flags && is_unclear(column)) || (is_reversed && has_word(column, &OBSERVED)) {
         let problem = format!("has {}, and its name leaves open which marks an event", examples(&codes));
         return Err(clinical.bad_column(column, format!("{problem}. Say so with {}", cure("VALUE"))));
     }
@@ -131,6 +131,15 @@ fn read_events(clinical: &Clinical, column: &str, samples: &[String]) -> Result<
         ))
     });
     Ok((clinical.decode(column, samples, parse, &advice)?, note))
+}
+
+/// In `relapse_free` 1 may be a relapse or its absence, but not in `relapse_free_survival_status`.
+fn is_unclear(column: &str) -> bool {
+    let words = words(column);
+    let is_among = |word: Option<&String>, known: &[&str]| word.is_some_and(|word| known.contains(&word.as_str()));
+    has_word(column, &UNCLEAR_NAMES)
+        || is_among(words.first(), &["no", "not", "without"])
+        || (has_word(column, &["free"]) && !is_among(words.last(), &["event", "status", "survival"]))
 }
 
 /// A value in the form in which it is compared: `2.0` is `2`.

@@ -65,6 +65,44 @@ fn numbers_that_match_by_chance_do_not_decide() {
 }
 
 #[test]
+fn a_count_from_one_is_no_key_beside_ids_that_do_not_match() {
+    let table = "sample,y,run_order\nx,a,2\ny,b,3\nz,c,1\n";
+    let study = |view: &str, table: &str| Study::new(&[("view", view), ("clinical", table)]);
+    let numbered = "gene,1,2,3\nG,0.5,1.5,2.5\n";
+    assert!(study(numbered, table).refusal().contains(r#"Column "run_order" does, but so would any count"#));
+    let stated = ViewSource { study_keys: vec!["run_order".into()], ..ViewSource::default() };
+    assert_eq!(study(numbered, table).with(stated).read().column("y").unwrap(), "c a b");
+    // Other numbers are not there by chance.
+    let tubes = study("gene,801,802,803\nG,0.5,1.5,2.5\n", "sample,y,tube\nx,a,802\ny,b,803\nz,c,801\n");
+    assert_eq!(tubes.read().column("y").unwrap(), "c a b");
+}
+
+#[test]
+fn a_column_of_matched_controls_does_not_win_by_a_sample() {
+    let view = (0..10).fold("tube,A\n".to_owned(), |text, row| format!("{text}k{row},{row}.5\n"));
+    // The last sample's id has a slip.
+    let table = |header: &str, other: &dyn Fn(usize) -> usize| {
+        let row = |row: usize| format!("k{},k{},{row}\n", other(row), if row == 9 { 99 } else { row });
+        Study::new(&[("view", &view), ("clinical", &(header.to_owned() + &(0..10).map(row).collect::<String>()))])
+            .read()
+    };
+    let paired = table("matched_control,sample,y\n", &|row| row ^ 1);
+    assert_eq!(paired.column("y").unwrap(), "0 1 2 3 4 5 6 7 8 -");
+    assert!(paired.notes().contains(r#"warning: clinical: column "matched_control" matches"#));
+    let agreeing = table("aliquot,sample,y\n", &|row| row);
+    assert!(agreeing.column("y").unwrap().ends_with("8 9") && !agreeing.notes().contains("warning"));
+}
+
+#[test]
+fn a_clinical_table_may_have_its_samples_in_columns() {
+    let cohort = Study::new(&[("view", VIEW), ("clinical", "attrib_name,k3,k1,k2\nage,70,NA,50\ny,c,a,b\n")]).read();
+    assert_eq!(["y", "age"].map(|name| cohort.column(name).unwrap()), ["a b c", "- 50 70"]);
+    assert_eq!(cohort.text(0), READ);
+    // Variables that are named like the features do not turn a table whose ids match.
+    assert_eq!(Study::new(&[("view", VIEW), ("clinical", "id,A,B\nk2,x,y\n")]).read().column("A").unwrap(), "- x -");
+}
+
+#[test]
 fn respelt_ids_are_matched_in_views_and_in_the_clinical_table() {
     let spellings = [
         (["007", "010", "120"], ["7", "10", "120"]),

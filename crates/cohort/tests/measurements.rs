@@ -66,6 +66,29 @@ fn annotations_are_no_samples_whatever_they_are_called() {
 }
 
 #[test]
+fn the_columns_that_analyses_add_are_no_samples() {
+    let like_a_sample = |row: usize| format!("{}.25", 4 + row % 8);
+    let added: [&[&str]; 4] = [
+        &["logFC", "logCPM", "LR", "PValue", "FDR"],
+        &["logFC", "AveExpr", "t", "P.Value", "B"],
+        &["gene_start", "gene_end", "gene_length"],
+        &["k01.Detection Pval", "k02.Detection Pval"],
+    ];
+    let (clean, clinical) = (Study::new(&[("view", &text(&table(&[])))]).read().text(0), clinical());
+    for names in added {
+        let view = text(&table(&names.iter().map(|&name| (name, &like_a_sample as _)).collect_vec()));
+        let files = [("view", view.as_str()), ("clinical", &clinical)];
+        [&files[..1], &files].iter().for_each(|files| assert_eq!(Study::new(files).read().text(0), clean, "{names:?}"));
+    }
+    let results = Study::new(&[("view", "gene,pvalue,padj\nA,0.1,0.2\nB,0.3,0.4\n")]);
+    assert!(results.refusal().contains("only the results of tests"));
+    assert_eq!(
+        Study::new(&[("view", "gene,AB,RT,MZ\nA,1.5,2,3\nB,3,4,5\n")]).read().layout.samples,
+        ["AB", "MZ", "RT"]
+    );
+}
+
+#[test]
 fn an_unusual_sample_stays_if_its_name_or_another_file_speaks_for_it() {
     let huge = |row: usize| (70_000 + 13 * (row % 5)).to_string();
     let samples = |name: &str, listed: &str, source| {
@@ -73,6 +96,7 @@ fn an_unusual_sample_stays_if_its_name_or_another_file_speaks_for_it() {
         study.with(source).read().layout.samples.len()
     };
     assert_eq!(samples("k99", "", ViewSource::default()), SAMPLES + 1);
+    assert_eq!(samples("k07 relapse", "", ViewSource::default()), SAMPLES + 1);
     assert_eq!(samples("Start", "Start,a\n", ViewSource::default()), SAMPLES + 1);
     assert_eq!(samples("Start", "", ViewSource { columns: Some("*".into()), ..ViewSource::default() }), SAMPLES + 1);
     assert_eq!(samples("Start", "", ViewSource::default()), SAMPLES);
@@ -93,7 +117,8 @@ fn row_numbers_times_and_quality_controls_are_no_features() {
     assert_eq!(with("collected", &|row| format!("2020-03-{:02} 10:00:00", row + 1)), FEATURES);
     assert_eq!(with("QC Deviation from median", &|row| format!("0.{row}1")), FEATURES);
     assert_eq!(with("tube_id", &|row| (900 - 7 * row).to_string()), FEATURES);
-    for gene in ["MAX", "ID1", "IDS", "PVALB", "END3", "prothrombin time"] {
+    assert_eq!(with("Label", &|row| (row % 2).to_string()), FEATURES);
+    for gene in ["CHr", "MAX", "ID1", "IDS", "PVALB", "END3", "prothrombin time"] {
         assert_eq!(with(gene, &|row| format!("{}.5", 4 + row % 8)), FEATURES + 1, "{gene}");
     }
 }
@@ -118,6 +143,8 @@ fn rows_of_text_and_rows_that_are_commented_out_are_skipped() {
     assert_eq!(cohort.text(0), "A C | k1 1.5 5 | k2 2 6");
     assert!(cohort.notes().contains(r##"commented out (1): "#B""##) && cohort.notes().contains(r#"text (1): "group""#));
     assert_eq!(read("sample,A\n#1,0.5\n#2,1.5\n").layout.samples, ["#1", "#2"]);
+    assert_eq!(read("sample,A\nk1,0.5\n#2,1.5\nk3,2\n").layout.samples, ["#2", "k1", "k3"]);
+    assert_eq!(read("sample,A\n1,0.5\n#2,1.5\n3,2\n").layout.samples, ["1", "3"]);
 }
 
 #[test]

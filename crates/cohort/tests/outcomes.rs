@@ -25,7 +25,7 @@ fn a_column_s_name_says_whether_one_is_the_event() {
     let read = |name: &str, [one, other]: [&str; 2], stated| {
         survival(&format!("t;{name}\n5;{one}\n7;{other}"), "t", name, stated)
     };
-    for name in ["event", "OS", "uncensored"] {
+    for name in ["event", "OS", "uncensored", "relapse_free_survival_status"] {
         assert_eq!(read(name, ["1", "0"], &[]), "5 7+");
     }
     for name in ["censorship", "is_censored", "CNSR", "Alive"] {
@@ -34,7 +34,7 @@ fn a_column_s_name_says_whether_one_is_the_event() {
         assert_eq!(read(name, ["Dead", "censored"], &[]), "5 7+");
         assert_eq!(read(name, ["1:DECEASED", "0:LIVING"], &[]), "5 7+");
     }
-    for name in ["OS_censor", "cens", "dead_or_alive"] {
+    for name in ["OS_censor", "cens", "dead_or_alive", "disease_free", "event_free", "lost_to_followup", "no_relapse"] {
         assert!(read(name, ["1", "0"], &[]).contains(&format!("data.event_values={name}=VALUE")));
     }
     assert_eq!(read("censored", ["1.0", "0"], &["Censored=1"]), "5 7+");

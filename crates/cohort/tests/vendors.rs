@@ -24,6 +24,16 @@ fn protein_tables_and_long_tables_give_their_measurements_alone() {
          A|6;2|9|9|9|1|2\nREV__C|1|9|9|9|9|9|+\nB|3|9|9|9|3|4||\nD;CON__E|1|9|9|9|9|9||+\n",
         "Majority protein IDs|Intensity|Intensity k1|Intensity k2|Decoy\nA|9|1|2|\nB|9|3|4|\nC|9|9|9|+\n",
         "Protein.IDs|LFQ.intensity.k1|LFQ.intensity.k2|Potential.contaminant\nA|1|2|\nB|3|4|\nC|9|9|+\nA footnote\n",
+        "Sequence|Leading razor protein|Intensity|Intensity k1|Intensity k2|Reverse\nA|P|9|1|2|\nB|P|9|3|4|\nC|P|9|9|9|+\n",
+        "Protein IDs|Ratio H/L normalized|Ratio H/L normalized k1|Ratio H/L normalized k2|Intensity L|Intensity H k1\nA|9|1|2|9|9\nB|9|3|4|9|9\n",
+        "Protein IDs|LFQ intensity k1|LFQ intensity QC_1|LFQ intensity k2\nA|1|9|2\nB|3|9|4\n",
+        "Checked|Accession|Contaminant|Abundance: k1|Abundances (Normalized): k1|Abundances (Normalized): k2\n\
+         False|A|False|9|1|2\nFalse|B|False|9|3|4\nFalse|C|True|9|9|9\n",
+        "Gene|k1 Log Ratio|k1 Unshared Log Ratio|k2 Log Ratio|NCBIGeneID\nMean|9|9|9|\nA|1|9|2|7\nB|3|9|4|8\n",
+        "row ID|row m/z|row retention time|k1 Peak area|k2 Peak area\nA|9.5|9|1|2\nB|9.5|9|3|4\n",
+        "TargetID|k1.AVG_Beta|k1.Signal_A|k2.AVG_Beta|k2.Detection Pval\nA|1|9|2|0\nB|3|9|4|0\n",
+        "gene_id|k1_count|k2_count|k1_FPKM|k2_FPKM\nA|1|2|9|9\nB|3|4|9|9\n",
+        "gene_id|FPKM.k1|FPKM.k2|TPM.k1|TPM.k2\nA|9|9|1|2\nB|9|9|3|4\n",
         "Protein.Group|Genes|N.Sequences|k1|k2\nA|4127|5|1|2\nB|LOC1|6|3|4\ncRAP-C|KRT1|7|9|9\n",
         "Run|Protein.Group|Precursor.Id|PG.MaxLFQ\nk1|A|PEP2|1\nk1|B|TIDE2|3\nk1|A|PEP3|1\nk2|A|PEP2|2\nk2|B|TIDE2|4\n",
         "Protein|Protein ID|Entry Name|k1 Spectral Count|k1 Intensity|k2 Intensity|k1 MaxLFQ Intensity|k2 MaxLFQ Intensity|k1 MaxLFQ Total Intensity\n\
@@ -44,6 +54,72 @@ fn protein_tables_and_long_tables_give_their_measurements_alone() {
         assert_eq!(cohort.text(0), READ, "{table}");
         assert!(cohort.notes().contains("read as a"), "{}", cohort.notes());
     }
+}
+
+#[test]
+fn maxquant_s_sums_and_counts_are_no_samples() {
+    let sites = "Protein|Localization prob|Amino acid|Position|Intensity___1|Intensity k1|Intensity k1___1|Intensity k2\n\
+                 P|1|S|15|9|1|9|2\nP|1|T|18|9|3|9|4\nREV__P|1|S|7|9|9|9|9\n";
+    assert_eq!(study(&[("view", sites)]).read().text(0), "P_S15 P_T18 | k1 1 3 | k2 2 4");
+    let labelled = sites.replace("Intensity k1___", "Reporter intensity corrected 1 k1___");
+    assert!(study(&[("view", &labelled)]).refusal().contains("Expand site table"));
+    let channels = "Protein IDs|$ 1|$ 2|$ 1 plex|$ 2 plex\nA|9|9|1|2\n".replace('$', "Reporter intensity corrected");
+    assert_eq!(study(&[("view", &channels)]).read().text(0), "A | 1 plex 1 | 2 plex 2");
+    let chosen = ViewSource { columns: Some("iBAQ *".into()), ..ViewSource::default() };
+    let table = "Protein IDs|Intensity k1|iBAQ peptides|iBAQ k1|iBAQ k2\nA|9|9|1|2\nB|9|9|3|4\n";
+    assert_eq!(study(&[("view", table)]).with(chosen).read().text(0), READ);
+}
+
+#[test]
+fn a_maf_s_classes_may_be_vep_s_and_an_unknown_one_is_not_called_silent() {
+    let maf = |classes: [&str; 3]| {
+        let rows = ["A", "B", "C"].iter().zip(classes).map(|(gene, class)| format!("{gene}|{class}|k1\n"));
+        study(&[(
+            "view",
+            &format!("Hugo_Symbol|Variant_Classification|Tumor_Sample_Barcode\n{}", rows.collect::<String>()),
+        )])
+    };
+    for classes in [
+        ["missense_variant,splice_region_variant", "stop_gained", "3_prime_UTR_variant"],
+        ["nonsynonymous SNV", "frameshift deletion", "synonymous SNV"],
+        ["In_Frame_Del", "Splice_Site", "5'Flank"],
+    ] {
+        let cohort = maf(classes).read();
+        assert!(cohort.text(0) == "A B | k1 1 1" && !cohort.notes().contains("warning"), "{classes:?}");
+    }
+    let notes = maf(["Missense_Mutation", "Silent", "Fusion"]).read().notes();
+    assert!(notes.contains(r#"warning: skipped changes of an unknown class (1): "Fusion""#), "{notes}");
+    assert!(maf(["SNV"; 3]).refusal().contains(r#"unknown class (3): "SNV""#));
+}
+
+#[test]
+fn the_mafs_of_a_folder_are_one() {
+    let files = [
+        (
+            "view/u1/a.maf",
+            "#version gdc-1.0.0\nHugo_Symbol|Variant_Classification|Tumor_Sample_Barcode\nA|Missense_Mutation|k1\n",
+        ),
+        ("view/u2/b.maf", "Tumor_Sample_Barcode|Hugo_Symbol|Variant_Classification\nk2|B|Splice_Site\nk2|A|Silent\n"),
+        ("view/u3/c.maf", "#version gdc-1.0.0\nHugo_Symbol|Variant_Classification|Tumor_Sample_Barcode\n"),
+        ("view/MANIFEST.txt", "id|filename\n1|x\n"),
+    ];
+    let cohort = study(&files).read();
+    assert_eq!(cohort.text(0), "A B | k1 1 0 | k2 0 1");
+    assert!(cohort.notes().contains("read 3 such files as one"), "{}", cohort.notes());
+}
+
+#[test]
+fn a_portal_study_s_views_are_not_those_of_its_normal_tissue() {
+    let meta =
+        |name| format!("genetic_alteration_type: MRNA_EXPRESSION\ndatatype: CONTINUOUS\ndata_filename: {name}\n");
+    let files = study(&[
+        ("meta_a.txt", &meta("data_mrna.txt")),
+        ("meta_b.txt", &meta("data_mrna_normal_samples.txt")),
+        ("data_mrna.txt", "small"),
+        ("data_mrna_normal_samples.txt", "the larger"),
+    ]);
+    let found = StudyFiles::find(files.folder.path()).unwrap().unwrap();
+    assert_eq!(found.views, [("mrna".into(), files.folder.path().join("data_mrna.txt"))]);
 }
 
 #[test]
@@ -127,6 +203,12 @@ fn a_folder_s_files_are_named_by_gdc_s_sheet_and_must_agree() {
     for place in ["gdc_sample_sheet.2024-01-01.tsv", "view/gdc_sample_sheet.tsv"] {
         assert_eq!(study(&[one, two, (place, sheet)]).read().text(0), READ);
     }
+    // Outside TCGA, only the sheet links a sample to its case.
+    let cases =
+        [("gdc_sample_sheet.tsv", sheet), ("clinical1", "case_submitter_id|y\nq|a\nr|b\n"), ("clinical2", sheet)];
+    assert_eq!(study(&[&[one, two], &cases[..]].concat()).read().column("y").unwrap(), "a a");
+    let geo = [("view/k1_liver.txt", one.1), ("view/k2_lung.txt", two.1), ("clinical", "id|y\nk1|a\nk2|b\n")];
+    assert_eq!(study(&geo).read().text(0), READ);
     assert!(study(&[one, (two.0, "A|1\nC|2\nD|3\n")]).refusal().contains("f2.counts: its 3 features are not the 2 of"));
     assert!(study(&[one, two, ("view/f3.counts", "")]).read().notes().contains("warning: skipped files"));
     let salmon = "Name|EffectiveLength|NumReads\nA|9|1\nB|9|3\n";

@@ -2,16 +2,20 @@
 
 use itertools::Itertools;
 
-use super::{Clinical, ClinicalTable, Link};
+use super::{Clinical, ClinicalTable, Link, joint_header};
 use crate::{
     Error, Note, Result,
+    column::as_number,
     error::quoted,
     examples,
     ids::{Choice, Found, IdSet, Key, ambiguous_ids, best_key, patient_of},
+    words::names_ids,
 };
 
 /// A column of numbers with no telling name is a key only if it has this share of the other file's ids.
 const CONVINCING_SHARE: f64 = 0.9;
+/// Less than this between a header and a view's ids may be a few variables that are named like features.
+const HEADER_LIKENESS: f64 = 0.1;
 
 impl ClinicalTable {
     /// `fit` is given a candidate, and the least share of another file's ids that counts for it.
@@ -24,10 +28,9 @@ impl ClinicalTable {
         (keys, choice)
     }
 
-    fn take(&mut self, &Choice { best, rival, .. }: &Choice) -> Result<()> {
+    fn take(&mut self, &Choice { best, rival, has_namesake, .. }: &Choice) -> Result<()> {
         let key = self.candidates[best];
-        let differs = |&other: &usize| self.rows.iter().any(|row| row.cell(key) != row.cell(other));
-        let rival = rival.map(|rival| self.candidates[rival]).filter(differs).map(|rival| quoted(&self.header[rival]));
+        let rival = rival.map(|rival| quoted(&self.header[self.candidates[rival]]));
         let doubt = rival.map(|rival| {
             Note::warning(format!(
                 "{}: column {rival} matches the samples as well as {} does, and pairs them differently. Say which has \
@@ -37,7 +40,33 @@ impl ClinicalTable {
             ))
         });
         self.doubt = doubt;
-        if key == self.key { Ok(()) } else { self.set_key(key) }
+        if key != self.key {
+            self.set_key(key)?;
+        }
+        if has_namesake { Ok(()) } else { self.refuse_a_count() }
+    }
+
+    /// Any count from 1, such as the order of the runs, matches samples that are numbered from 1.
+    fn refuse_a_count(&self) -> Result<()> {
+        let is_small = |id: &String| as_number(id).is_some_and(|number| number <= 2.0 * self.rows.len() as f64);
+        let is_count = !names_ids(&self.header[self.key]) && self.index.ids.iter().all(is_small);
+        let named = self.candidates.iter().map(|&column| &self.header[column]).find(|name| is_count && names_ids(name));
+        let Some(named) = named else { return Ok(()) };
+        let problem = format!(
+            "column {} does not match the samples. Column {} does, but so would any count from 1. Say which has their \
+             ids with --set data.id_column=COLUMN",
+            quoted(named),
+            quoted(&self.header[self.key])
+        );
+        Err(Error::in_file(&self.path, problem))
+    }
+
+    /// Whether its header names the samples and none of its columns does, as in Firehose's and LinkedOmics' tables.
+    fn has_samples_in_columns(&self, partners: &[&Key]) -> bool {
+        let header = IdSet::new(&self.header[1..]);
+        let is_matched = |key: &Key| partners.iter().any(|other| key.ids.overlap(&other.ids) > 0.0);
+        partners.iter().any(|other| header.likeness(&other.ids) >= HEADER_LIKENESS)
+            && !self.candidate_keys().iter().any(is_matched)
     }
 }
 
@@ -45,6 +74,10 @@ impl Clinical {
     /// Puts first the table that matches the views best, each of which has some candidate keys, and returns its key.
     pub(crate) fn choose_key(&mut self, views: &[Vec<&Key>]) -> Result<Key> {
         let partners = views.concat();
+        for table in self.tables.iter_mut().filter(|table| table.has_samples_in_columns(&partners)) {
+            *table = table.transposed()?;
+        }
+        self.header = joint_header(&self.tables);
         // Over the longer list, so that a column which names a few of a narrow view's features counts for little.
         let fit = |key: &Key, least: f64, rows: usize| {
             let convincing = |other: &&&Key| other.ids.share_in(&key.ids) >= least;

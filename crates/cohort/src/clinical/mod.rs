@@ -41,6 +41,15 @@ pub(crate) struct Cell<'a> {
     line: u64,
 }
 
+fn joint_header(tables: &[ClinicalTable]) -> Vec<String> {
+    let mut header = tables[0].header.clone();
+    for table in &tables[1..] {
+        let known: std::collections::HashSet<_> = header.iter().collect();
+        header.extend(table.header.iter().filter(|name| !known.contains(name)).cloned().collect_vec());
+    }
+    header
+}
+
 impl Clinical {
     /// One table, keyed by the column whose name fits best until [`crate::Layout`] has seen the views.
     pub fn read(path: &Path) -> Result<Self> {
@@ -50,12 +59,7 @@ impl Clinical {
     /// There must be a path. A table that has any of `id_columns` is keyed by one of those.
     pub fn read_all(paths: &[PathBuf], id_columns: &[String]) -> Result<Self> {
         let tables: Vec<_> = paths.iter().map(|path| ClinicalTable::read(path, id_columns)).try_collect()?;
-        let mut header = tables[0].header.clone();
-        for table in &tables[1..] {
-            let known: std::collections::HashSet<_> = header.iter().collect();
-            header.extend(table.header.iter().filter(|name| !known.contains(name)).cloned().collect_vec());
-        }
-        Ok(Self { header, event_values: Vec::new(), tables, links: vec![Link::Samples] })
+        Ok(Self { header: joint_header(&tables), event_values: Vec::new(), tables, links: vec![Link::Samples] })
     }
 
     /// The ids of the table that matches the views best.
@@ -158,6 +162,13 @@ impl Clinical {
     /// An error that names the file and the column, and goes on with `problem`.
     pub(crate) fn bad_column(&self, name: &str, problem: impl Display) -> Error {
         Error::in_file(&self.table_of(name).path, format!("column {name:?} {problem}"))
+    }
+
+    /// Fails if the name is misspelt. Until the views have shown a table's orientation, it may name a row.
+    pub fn check_name(&self, name: &str) -> Result<()> {
+        let mut rows = self.tables.iter().flat_map(|table| &table.rows);
+        let names_a_row = rows.any(|row| row.cell(0).eq_ignore_ascii_case(name.as_bytes()));
+        if names_a_row { Ok(()) } else { self.find(name).map(drop) }
     }
 
     /// The column with exactly this name, or else with this name in another letter case.

@@ -9,10 +9,10 @@ use itertools::Itertools;
 
 use crate::{
     Error, Note, Result,
-    formats::clinical_lines,
+    formats::{clinical_lines, lines_of_rows},
     ids::{IdIndex, IdSet, Key},
     limits::{TABLE_BYTES, check_shape},
-    text::{Content, Record, Records, Table, is_missing},
+    text::{Comments, Content, Lines, Record, Records, Table, is_missing},
     words::{names_ids, names_samples},
 };
 
@@ -31,13 +31,27 @@ pub struct ClinicalTable {
     pub(crate) notes: Vec<Note>,
     /// About the choice of the key.
     pub(super) doubt: Option<Note>,
-    has_comments: bool,
+    comments: Comments,
 }
 
 impl ClinicalTable {
     /// If it has any of `id_columns`, only they can be its key.
     pub(super) fn read(path: &Path, id_columns: &[String]) -> Result<Self> {
         let (lines, notes) = clinical_lines(path)?;
+        Self::from_lines(path, lines, notes, id_columns)
+    }
+
+    pub(super) fn transposed(&self) -> Result<Self> {
+        let row = |column: usize| {
+            let cells = self.rows.iter().map(|row| row.text(column, &self.path));
+            [Ok(self.header[column].as_str())].into_iter().chain(cells).try_collect()
+        };
+        let rows: Vec<Vec<&str>> = (0..self.header.len()).map(row).try_collect()?;
+        let note = Note::new("its samples are its columns, so it is read with rows and columns exchanged");
+        Self::from_lines(&self.path, lines_of_rows(&self.path, rows)?, [&self.notes[..], &[note]].concat(), &[])
+    }
+
+    fn from_lines(path: &Path, lines: Lines, notes: Vec<Note>, id_columns: &[String]) -> Result<Self> {
         let Table { header, mut records } = Table::new(Records::new(lines)?)?;
         header.require_names()?;
         let (mut record, mut rows, mut bytes) = (Record::default(), Vec::new(), 0);
@@ -72,7 +86,6 @@ impl ClinicalTable {
         }
         let key =
             *candidates.iter().min_by_key(|&&column| names_samples(&names[column]).unwrap_or(usize::MAX)).unwrap_or(&0);
-        let (index, has_comments) = (IdIndex::default(), header.has_comments);
         let mut table = Self {
             path: path.into(),
             header: names,
@@ -80,11 +93,11 @@ impl ClinicalTable {
             key,
             candidates,
             doubtful,
-            index,
+            index: IdIndex::default(),
             rows_by_id: vec![],
             notes,
             doubt: None,
-            has_comments,
+            comments: header.comments,
         };
         table.set_key(key).map(|()| table)
     }
@@ -110,13 +123,13 @@ impl ClinicalTable {
     /// Empty if the row is commented out. In the first column, the `#` itself keeps the id from matching.
     fn id(&self, row: usize, key: usize) -> Result<&str> {
         let record = &self.rows[row];
-        if self.has_comments && key > 0 && record.is_comment() { Ok("") } else { record.text(key, &self.path) }
+        if key > 0 && self.comments.include(record) { Ok("") } else { record.text(key, &self.path) }
     }
 
     pub(super) fn candidate_keys(&self) -> Vec<Key> {
         let key = |&column: &usize| {
-            let ids = (0..self.rows.len()).filter_map(|row| self.id(row, column).ok()).filter(|id| !is_missing(id));
-            Key::new(&self.header[column], &ids.collect_vec())
+            let id = |row| self.id(row, column).ok().filter(|id| !is_missing(id)).unwrap_or_default();
+            Key::new(&self.header[column], &(0..self.rows.len()).map(id).collect_vec())
         };
         self.candidates.iter().map(key).collect()
     }

@@ -49,7 +49,7 @@ enum Row<'a> {
 
 /// A table whose first lines have been read.
 pub struct Opened {
-    table: Table,
+    pub table: Table,
     pub vendor: Option<&'static Vendor>,
     gct: Option<GctSizes>,
     is_series: bool,
@@ -79,10 +79,15 @@ impl Opened {
         Ok(Self { table, vendor, gct, is_series })
     }
 
-    /// Whether it is a program's output for one sample.
-    pub fn is_one_sample(&self, source: &ViewSource) -> bool {
-        let is_wide = self.vendor.is_some_and(|vendor| matches!(vendor.shape, Shape::Matrix | Shape::Sample));
-        is_wide && self.roles(&self.contents(), source).is_ok_and(|roles| roles.values.len() == 1)
+    /// Whether a folder may have many like it: a program's output for one sample, or a MAF.
+    pub fn is_part_of_a_view(&self, source: &ViewSource) -> bool {
+        self.vendor.is_some_and(|vendor| match vendor.shape {
+            Shape::Matrix | Shape::Sample => {
+                self.roles(&self.contents(), source).is_ok_and(|roles| roles.values.len() == 1)
+            }
+            Shape::Findings => true,
+            Shape::Long => false,
+        })
     }
 
     fn contents(&self) -> Vec<Content> {
@@ -114,7 +119,7 @@ impl Opened {
                 return Err(Error::in_file(&header.path, format!("it is {name}, which cannot be a view. {cure}")));
             }
             Some(vendor) if matches!(vendor.shape, Shape::Long | Shape::Findings) => {
-                return long::read(self.table, vendor, source, values);
+                return long::read(&header.path.clone(), [Ok(self.table)], vendor, source, values);
             }
             Some(_) => {}
         }
@@ -125,12 +130,12 @@ impl Opened {
         ) {
             return Err(Error::in_file(&header.path, Notation::UNCLEAR_POINT));
         }
-        let (says_what_is_measured, are_chosen) = (self.gct.is_some() || self.is_series, roles.are_chosen);
+        let says_what_is_measured = self.gct.is_some() || self.is_series;
         let mut matrix = self.read_rows(roles, &contents, values)?;
         if says_what_is_measured {
             matrix.axes.samples_in = Some(SamplesIn::Columns);
         }
-        Ok(if says_what_is_measured { matrix } else { matrix.sketched(are_chosen) })
+        Ok(if says_what_is_measured { matrix } else { matrix.sketched(source.columns.is_some()) })
     }
 
     fn read_rows(self, roles: Roles, contents: &[Content], mut values: Values) -> Result<Matrix> {
@@ -228,7 +233,7 @@ impl<'a> RowParser<'a> {
         let skipped = |what| Ok(Row::Skipped(what, String::from_utf8_lossy(record.cell(roles.ids[0])).into()));
         if let Some(what) = (header.is_commented_out(record).then_some("rows that are commented out"))
             .or(name.as_ref().is_ok_and(is_total).then_some("rows of totals"))
-            .or_else(|| Some(self.filter.drops(record)?.0))
+            .or_else(|| Some(self.filter.drops(record)?.0.what.as_str()))
         {
             return skipped(what);
         }
@@ -247,7 +252,11 @@ impl<'a> RowParser<'a> {
         let name = name?;
         let other =
             |&column: &usize| record.text(column, &header.path).ok().filter(|text| !is_missing(text)).unwrap_or(name);
-        let names = [name].into_iter().chain(roles.other_ids.iter().map(other)).map(String::from).collect();
+        let mut names = [name].into_iter().chain(roles.other_ids.iter().map(other)).map(String::from).collect_vec();
+        if !roles.id_suffix.is_empty() {
+            let suffix = roles.id_suffix.iter().map(|&column| String::from_utf8_lossy(record.cell(column))).join("");
+            names[0] = format!("{name}_{suffix}");
+        }
         Ok(Row::Values { names, notation, texts })
     }
 

@@ -131,7 +131,11 @@ impl Matrix {
         if matrix.axes.is_table() {
             matrix.axes.samples_in = source.samples.or(matrix.axes.samples_in);
         }
-        if matrix.values.is_empty() { Err(Error::in_file(path, "the table has no values")) } else { Ok(matrix) }
+        if matrix.values.is_empty() {
+            let reasons: String = matrix.axes.notes.iter().map(|note| format!("; {}", note.text)).collect();
+            return Err(Error::in_file(path, format!("the table has no values{reasons}")));
+        }
+        Ok(matrix)
     }
 }
 
@@ -163,6 +167,13 @@ pub(crate) fn clinical_lines(path: &Path) -> Result<(Lines, Vec<Note>)> {
         lines = guarded(path, || geo::samples(lines))?.into_lines(path);
     }
     Ok((lines, sheet.into_iter().collect()))
+}
+
+/// Cells that came from the file at `path`, as delimited lines.
+pub(crate) fn lines_of_rows(path: &Path, rows: Vec<Vec<&str>>) -> Result<Lines> {
+    let mut frame = frame::Frame::default();
+    guarded(path, || rows.into_iter().try_for_each(|row| frame.push_row(row)))?;
+    Ok(frame.into_lines(path))
 }
 
 /// With a note that names the sheet of a workbook.

@@ -77,7 +77,7 @@ pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
             }
         }
     }
-    Ok(Matrix::new(axes, values).sketched(roles.are_chosen))
+    Ok(Matrix::new(axes, values).sketched(source.columns.is_some()))
 }
 
 /// By its type. Dates, times, decimals and lists are neither values nor names, as repeated text is not.

@@ -11,6 +11,7 @@ use super::StudyFiles;
 use crate::{
     Error, Result,
     text::{Lines, Record},
+    words::has_word,
 };
 
 /// A view's name, its kind of alteration, and its data types with the best first. Z-scores come last, since they
@@ -47,6 +48,12 @@ fn profile(meta: &Path) -> Result<Option<(PathBuf, String, String)>> {
     Ok(entries.get("data_filename").map(|name| (meta.with_file_name(name), kind, get("datatype"))))
 }
 
+/// Such as `data_mrna_normal_samples.txt`, but not the tumours' `data_mrna_zscores_ref_normal_samples.txt`.
+fn is_of_normals(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    has_word(&name, &["normal", "normals"]) && !has_word(&name, &["ref"])
+}
+
 /// One view for each kind of measurement, or `None` if the folder has no meta file.
 pub fn study(folder: &Path) -> Result<Option<StudyFiles>> {
     let listing = folder.read_dir().map_err(|error| Error::unreadable(folder, error))?.flatten();
@@ -58,7 +65,8 @@ pub fn study(folder: &Path) -> Result<Option<StudyFiles>> {
         return Ok(None);
     }
     let files = |kind: &str, datatype: &str| {
-        profiles.iter().filter(|own| own.1 == kind && own.2 == datatype).map(|own| own.0.clone()).collect_vec()
+        let fitting = profiles.iter().filter(|own| own.1 == kind && own.2 == datatype).map(|own| own.0.clone());
+        fitting.filter(|file| !is_of_normals(file)).collect_vec()
     };
     // Of two platforms, the larger file has the most measurements.
     let largest =

@@ -24,9 +24,9 @@ pub struct Roles {
     pub ids: Vec<usize>,
     /// Columns that could name them instead.
     pub other_ids: Vec<usize>,
+    /// Columns that complete the name, such as a site's residue and position.
+    pub id_suffix: Vec<usize>,
     pub values: Vec<usize>,
-    /// Whether the user or a vendor's layout picked the values.
-    pub are_chosen: bool,
     /// Without rows.
     pub axes: Axes,
 }
@@ -94,7 +94,8 @@ impl Outline<'_> {
                 axes.columns.namings.insert(usize::from(!pattern.is_label()), Naming { title: String::new(), names });
             }
         }
-        Ok(Roles { ids, other_ids, values, are_chosen: pattern.is_some(), axes })
+        let id_suffix = vendor.map_or(Vec::new(), |vendor| Columns::new(names).find(&vendor.id_suffix));
+        Ok(Roles { ids, other_ids, id_suffix, values, axes })
     }
 
     fn stated_id(&self, source: &ViewSource) -> Result<Option<usize>> {
@@ -112,7 +113,7 @@ impl Outline<'_> {
         let by_name = (0..names.len()).filter_map(|column| Some((names_samples(&names[column])?, column))).min();
         let is_first_fit = match contents[0] {
             Content::RowNumbers | Content::Serial => !is_unnamed(&names[0]),
-            Content::Numbers | Content::RepeatedText => names_ids(&names[0]),
+            Content::Fractions | Content::Numbers | Content::RepeatedText => names_ids(&names[0]),
             Content::VariedText | Content::Codes | Content::Empty => true,
         };
         let is_fit = |&column: &usize| match contents[column] {
@@ -131,9 +132,13 @@ impl Outline<'_> {
         let is_annotation = |column: usize| vendor.annotations.iter().any(|pattern| pattern.fits(&names[column]));
         let free = || (0..names.len()).filter(|column| !ids.contains(column));
         for pattern in own.as_ref().map_or(&vendor.values[..], std::slice::from_ref) {
-            let is_allowed =
-                |column: usize| if own.is_some() { !contents[column].is_text() } else { !is_annotation(column) };
-            let values = free().filter(|&column| pattern.fits(&names[column]) && is_allowed(column)).collect_vec();
+            let fitting = free().filter(|&column| pattern.fits(&names[column]));
+            let mut values = fitting.filter(|&column| own.is_none() || !contents[column].is_text()).collect_vec();
+            // Annotations are values only for a user who asks for them alone, or for everything.
+            let are_wanted = |own: &String| own == "*" || values.iter().all(|&column| is_annotation(column));
+            if !source.columns.as_ref().is_some_and(are_wanted) {
+                values.retain(|&column| !is_annotation(column));
+            }
             if !values.is_empty() {
                 return Ok((values, Some(pattern.clone())));
             }
@@ -149,6 +154,8 @@ impl Outline<'_> {
             (content, _) if content.is_text() => true,
             // R and pandas put an unnamed column of row numbers before the others.
             (content, name) if column == 0 && (name.is_empty() || (content.is_serial() && is_unnamed(name))) => true,
+            // A blood count has a `CHr`.
+            (Content::Fractions, name) => is_annotation(column) || names_ids(name),
             (_, name) => is_annotation(column) || ANNOTATIONS.contains(&letters(name).as_str()) || names_ids(name),
         };
         let values = free().filter(|&column| !describes(column)).collect_vec();

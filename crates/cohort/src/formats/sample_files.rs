@@ -9,10 +9,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::{delimited::Opened, roles::sample_name};
+use super::{delimited::Opened, long, roles::sample_name, vendor::Shape};
 use crate::{
-    Axes, Clinical, Error, Matrix, Note, Result, Values, ViewSource, examples, ids::is_tumour, limits::check_shape,
-    matrix::unique_names, text::Lines,
+    Axes, Clinical, Error, Matrix, Naming, Note, Result, Values, ViewSource, examples, ids::is_tumour,
+    limits::check_shape, matrix::unique_names, text::Lines,
 };
 
 /// A sample's file may be in a folder of its own, and no deeper.
@@ -59,7 +59,7 @@ fn choose(folder: &Path, source: &ViewSource) -> Result<(Vec<PathBuf>, Vec<PathB
         return Err(Error::in_file(folder, format!("a folder can have at most {MOST_FILES} files")));
     }
     let kind = |path: &PathBuf| {
-        let opened = Lines::open(path).and_then(Opened::new).ok().filter(|opened| opened.is_one_sample(source))?;
+        let opened = Lines::open(path).and_then(Opened::new).ok().filter(|opened| opened.is_part_of_a_view(source))?;
         Some(opened.vendor?.name.as_str())
     };
     let is_companion =
@@ -110,10 +110,27 @@ fn samples(folder: &Path, files: &[PathBuf]) -> Result<(Vec<String>, Option<Note
     Ok((if note.is_some() { unique_names(&ids) } else { ids }, note))
 }
 
-pub fn read(folder: &Path, source: &ViewSource, mut values: Values) -> Result<Matrix> {
+pub fn read(folder: &Path, source: &ViewSource, values: Values) -> Result<Matrix> {
     let (files, others) = choose(folder, source)?;
-    let read = |path: &PathBuf| Opened::new(Lines::open(path)?)?.read(source, Values::in_memory());
-    let (Axes { rows: mut features, notes, .. }, (ids, naming)) = (read(&files[0])?.axes, samples(folder, &files)?);
+    let open = |path: &PathBuf| Opened::new(Lines::open(path)?);
+    let mut matrix = match open(&files[0])?.vendor {
+        Some(vendor) if vendor.shape == Shape::Findings => {
+            long::read(folder, files.iter().map(|path| Ok(open(path)?.table)), vendor, source, values)
+        }
+        _ => stack(folder, &files, |path| open(path)?.read(source, Values::in_memory()), values),
+    }?;
+    matrix.axes.notes.extend(skipped_files(folder, &files, &others));
+    Ok(matrix)
+}
+
+/// A row for each of `files`.
+fn stack(
+    folder: &Path,
+    files: &[PathBuf],
+    read: impl Fn(&PathBuf) -> Result<Matrix> + Sync,
+    mut values: Values,
+) -> Result<Matrix> {
+    let (Axes { rows: mut features, notes, .. }, (ids, naming)) = (read(&files[0])?.axes, samples(folder, files)?);
     features.sketches.clear();
     let width = features.len();
     check_shape(files.len(), width).map_err(|problem| Error::in_file(folder, problem))?;
@@ -143,6 +160,16 @@ pub fn read(folder: &Path, source: &ViewSource, mut values: Values) -> Result<Ma
             .try_collect::<_, (), _>()?;
     }
 
+    let notes =
+        [Note::new(format!("each of {} files is a sample", files.len()))].into_iter().chain(naming).chain(notes);
+    // GEO names a sample's file like `GSM1000_liver.txt`.
+    let prefixes = ids.iter().map(|id| id.split(['_', '.']).next().unwrap_or_default().to_owned()).collect_vec();
+    let mut axes = Axes { columns: features, notes: notes.collect(), ..Axes::of_samples(folder, ids, vec![]) };
+    axes.rows.namings.extend(prefixes.iter().all_unique().then(|| Naming { title: String::new(), names: prefixes }));
+    Ok(Matrix::new(axes, values))
+}
+
+fn skipped_files(folder: &Path, files: &[PathBuf], others: &[PathBuf]) -> impl Iterator<Item = Note> + use<> {
     let endings = files.iter().map(|path| ending(path)).unique().collect_vec();
     let (alike, unlike): (Vec<_>, Vec<_>) = others.iter().partition(|path| endings.contains(&ending(path)));
     let shown = |paths: Vec<&PathBuf>| {
@@ -155,9 +182,5 @@ pub fn read(folder: &Path, source: &ViewSource, mut values: Values) -> Result<Ma
             examples(shown(alike))
         ))
     });
-    let own = [Some(Note::new(format!("each of {} files is a sample", files.len()))), naming];
-    let notes =
-        own.into_iter().flatten().chain(notes).chain(Note::listing("skipped other files", &shown(unlike))).chain(doubt);
-    let axes = Axes { columns: features, notes: notes.collect(), ..Axes::of_samples(folder, ids, vec![]) };
-    Ok(Matrix::new(axes, values))
+    Note::listing("skipped other files", &shown(unlike)).into_iter().chain(doubt)
 }

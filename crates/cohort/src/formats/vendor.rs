@@ -7,6 +7,9 @@ use wildcard::{Wildcard, WildcardBuilder};
 
 use crate::{SamplesIn, text::Record, words::letters};
 
+/// A layout without a telltale column is looked for among this many columns at each end, as a header may be very long.
+const EDGE: usize = 512;
+
 static VENDORS: LazyLock<Vec<Vendor>> = LazyLock::new(|| {
     #[derive(Deserialize)]
     struct File {
@@ -23,10 +26,12 @@ pub struct Vendor {
     telltale: Vec<String>,
     /// Columns that show a table to be another.
     without: Vec<String>,
+    beside: Vec<Pattern>,
     width: Option<usize>,
     is_headerless: bool,
     first_id: Option<String>,
     pub id: Vec<String>,
+    pub id_suffix: Vec<String>,
     pub sample: Vec<String>,
     /// In a long table, what tells apart features of one name.
     pub variant: Option<String>,
@@ -53,8 +58,9 @@ pub enum Shape {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct DropRule {
-    what: String,
+pub struct DropRule {
+    pub what: String,
+    pub warns: bool,
     columns: Vec<String>,
     when: Vec<Pattern>,
     unless: Vec<Pattern>,
@@ -89,10 +95,12 @@ impl Pattern {
         }
     }
 
-    /// What the last `*` stands for, or all of the name if that is nothing.
+    /// What the last `*`, or the two of `* *`, stand for, or all of the name if that is nothing.
     pub fn capture<'a>(&self, name: &'a str) -> &'a str {
         let (after, spaced) = (self.text.rsplit('*').next().unwrap_or_default().len(), spaced(name.as_bytes()));
-        let length = self.wildcard.captures(&spaced).and_then(|captures| Some(captures.last()?.len()));
+        let stars = if self.text.contains("* *") { 2 } else { 1 };
+        let lengths = self.wildcard.captures(&spaced).into_iter().flatten().rev().take(stars).map(<[u8]>::len);
+        let length = lengths.reduce(|last, first| first + 1 + last);
         let part = length.and_then(|length| name.get(name.len() - after - length..name.len() - after));
         part.map(str::trim).filter(|part| !part.is_empty()).unwrap_or(name)
     }
@@ -130,6 +138,8 @@ impl Vendor {
             true => names.iter().any(|name| pattern.fits(name)),
             false => has_any(std::slice::from_ref(&pattern.text)),
         };
+        let edges = || names.iter().take(EDGE).chain(names.iter().rev().take(EDGE));
+        let is_at_an_edge = |pattern: &Pattern| edges().any(|name| pattern.fits(name));
         VENDORS.iter().find(|vendor| {
             vendor.is_headerless == first_id.is_some()
                 && vendor.width.is_none_or(|width| width == names.len())
@@ -138,6 +148,7 @@ impl Vendor {
                 && has_any(&vendor.id)
                 && has_any(&vendor.sample)
                 && columns.find(&vendor.without).is_empty()
+                && (vendor.beside.is_empty() || vendor.beside.iter().any(is_at_an_edge))
                 && (vendor.values.is_empty() || vendor.values.iter().any(has_values))
         })
     }
@@ -157,13 +168,13 @@ impl Vendor {
 pub struct RowFilter<'a>(Vec<(usize, &'a DropRule)>);
 
 impl<'a> RowFilter<'a> {
-    /// If the row is to be dropped: what it is, and the cell that says so.
-    pub fn drops<'b>(&self, record: &'b Record) -> Option<(&'a str, &'b [u8])> {
+    /// If the row is to be dropped: by which rule, and the cell that says so.
+    pub fn drops<'b>(&self, record: &'b Record) -> Option<(&'a DropRule, &'b [u8])> {
         let applies = |(column, rule): &&(usize, &DropRule)| {
             let cell = spaced(record.cell(*column));
             let fits = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.wildcard.is_match(&cell));
             fits(&rule.when) || !(rule.unless.is_empty() || fits(&rule.unless))
         };
-        self.0.iter().find(applies).map(|&(column, rule)| (rule.what.as_str(), record.cell(column)))
+        self.0.iter().find(applies).map(|&(column, rule)| (rule, record.cell(column)))
     }
 }

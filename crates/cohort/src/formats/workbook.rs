@@ -55,7 +55,7 @@ pub fn table(path: &Path, purpose: Purpose) -> Parsed<(Frame, Option<Note>)> {
     };
     let order = names.iter().enumerate().filter(|(index, _)| named.is_none_or(|named| named == *index));
     let mut best: Option<(&String, Sheet)> = None;
-    for (_, name) in order.sorted_by_key(|(_, name)| has_word(name, &LEGEND_NAMES)) {
+    for (_, name) in order.sorted_by_key(|(_, name)| (has_word(name, &LEGEND_NAMES), has_word(name, &CLINICAL_NAMES))) {
         let sheet = Sheet::read(&mut workbook, name)?;
         let is_better = |(_, first): &(_, Sheet)| match purpose {
             Purpose::View(_) => sheet.is_mostly_numbers(),

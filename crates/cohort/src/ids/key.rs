@@ -12,6 +12,8 @@ use crate::{
 const NUMBER_WEIGHT: f64 = 0.25;
 /// and two columns of them are tied if one has this share of the other's.
 const NUMBER_TIE: f64 = 0.5;
+/// The same for two columns of text that pair the rows differently, such as a sample and its matched control.
+const TEXT_TIE: f64 = 0.8;
 
 /// The patients that some ids stand for, as sorted hashes.
 #[derive(Clone, Default)]
@@ -20,13 +22,19 @@ pub struct IdSet {
     plain: Vec<u64>,
 }
 
+/// Of the id's patient, as it is spelt and in its plain form.
+fn hashes(id: &str) -> Option<(u64, u64)> {
+    let patient = (!id.is_empty()).then(|| patient_of(id))?;
+    Some((Seed(0).named(&patient).0, Seed(0).named(&plain(&patient)).0))
+}
+
 impl IdSet {
     pub fn new(ids: &[impl AsRef<str>]) -> Self {
-        let hashes = |id: &str| {
-            let patient = patient_of(id);
-            (Seed(0).named(&patient).0, Seed(0).named(&plain(&patient)).0)
-        };
-        let (exact, plain) = ids.iter().map(AsRef::as_ref).filter(|id| !id.is_empty()).map(hashes).unzip();
+        Self::of_hashes(ids.iter().filter_map(|id| hashes(id.as_ref())))
+    }
+
+    fn of_hashes(hashes: impl Iterator<Item = (u64, u64)>) -> Self {
+        let (exact, plain) = hashes.unzip();
         Self { exact, plain }.sorted()
     }
 
@@ -74,6 +82,8 @@ pub struct Key {
     /// Its column's name.
     pub title: String,
     pub ids: IdSet,
+    /// Each row's id, in its plain form.
+    rows: Vec<Option<u64>>,
     are_numbers: bool,
     has_repeats: bool,
 }
@@ -81,13 +91,22 @@ pub struct Key {
 impl Key {
     /// Empty ids are left out.
     pub fn new(title: &str, ids: &[impl AsRef<str>]) -> Self {
-        let (set, given) = (IdSet::new(ids), || ids.iter().map(AsRef::as_ref).filter(|id| !id.is_empty()));
+        let hashes = ids.iter().map(|id| hashes(id.as_ref())).collect_vec();
+        let set = IdSet::of_hashes(hashes.iter().flatten().copied());
+        let given = || ids.iter().map(AsRef::as_ref).filter(|id| !id.is_empty());
         Self {
             title: title.into(),
             are_numbers: given().all(|id| id.trim_end_matches(".0").bytes().all(|byte| byte.is_ascii_digit())),
             has_repeats: set.exact.len() < given().count() && !given().all_unique(),
             ids: set,
+            rows: hashes.into_iter().map(|both| Some(both?.1)).collect(),
         }
+    }
+
+    /// Whether this column of a table has an id that `other` has on another row.
+    fn pairs_differently(&self, other: &Self) -> bool {
+        let is_in_other = |id| other.ids.plain.binary_search(&id).is_ok();
+        self.rows.iter().zip(&other.rows).any(|(own, theirs)| own != theirs && own.is_some_and(is_in_other))
     }
 
     /// Whether a key of the same name has some of its ids.
@@ -103,7 +122,7 @@ pub struct Choice {
     pub score: f64,
     pub are_numbers: bool,
     pub has_namesake: bool,
-    /// Another column of numbers that matches about as well, where the names do not settle it.
+    /// Another column that matches about as well and pairs the rows differently, unless the names settle it.
     pub rival: Option<usize>,
 }
 
@@ -112,17 +131,23 @@ pub fn best_key(keys: &[Key], fits: impl Iterator<Item = f64>, partners: &[&Key]
     let scores = keys.iter().zip(fits).map(|(key, fit)| if key.are_numbers { NUMBER_WEIGHT * fit } else { fit });
     let scores = scores.collect_vec();
     let top = scores.iter().position_max_by(|a, b| a.total_cmp(b)).filter(|&top| scores[top] > 0.0)?;
-    let least = scores[top] * if keys[top].are_numbers { NUMBER_TIE } else { 1.0 - 1e-9 };
+    let is_tied = |&index: &usize| match scores[index] / scores[top] {
+        share if keys[top].are_numbers => share >= NUMBER_TIE,
+        share => share >= 1.0 - 1e-9 || (share >= TEXT_TIE && keys[index].pairs_differently(&keys[top])),
+    };
     let preference = |&index: &usize| {
         let key @ Key { title, .. } = &keys[index];
         let as_samples = names_samples(title).unwrap_or(usize::MAX);
         (key.has_repeats, !key.has_namesake(partners), as_samples, !names_ids(title), is_unnamed(title))
     };
-    let mut tied = (0..keys.len()).filter(|&index| scores[index] >= least).sorted_by_key(preference);
+    let mut tied = (0..keys.len()).filter(is_tied).sorted_by_key(preference);
     let best = tied.next()?;
     let has_namesake = keys[best].has_namesake(partners);
     let is_settled = has_namesake || letters(&keys[best].title).starts_with("sample");
-    let is_rival = |&index: &usize| keys[index].are_numbers && !keys[index].has_repeats && !is_settled;
+    let is_rival = |&index: &usize| {
+        let is_in_doubt = !is_settled || scores[index] > scores[best];
+        is_in_doubt && !keys[index].has_repeats && keys[index].pairs_differently(&keys[best])
+    };
     Some(Choice {
         best,
         score: scores[best],

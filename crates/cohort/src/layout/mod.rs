@@ -11,6 +11,7 @@ use itertools::{Itertools, izip};
 use crate::{
     Axes, AxisSelection, Clinical, Error, Result, SamplesIn, Selection,
     error::quoted,
+    examples,
     ids::{ambiguous_ids, common_ids, patient_of, plain},
 };
 pub use notes::Notes;
@@ -82,6 +83,13 @@ impl Layout {
         let common = common_ids(&ids.iter().map(Vec::as_slice).collect_vec());
         let common = common.map_err(|spellings| Error::Input(ambiguous_ids(&spellings)))?;
         for (view, selection, ids) in izip!(views, &selections, &common) {
+            if ids.is_empty() {
+                let names = examples(view.oriented(selection.samples_in).0.names());
+                return Err(Error::in_file(
+                    &view.path,
+                    format!("it has only the results of tests ({names}), and no sample"),
+                ));
+            }
             if let Some(id) = ids.iter().duplicates().next() {
                 return Err(repeated_sample(view, selection, id, ids));
             }

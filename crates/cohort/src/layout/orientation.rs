@@ -98,7 +98,7 @@ impl<'a> Candidates<'a> {
         let (rows, columns) = (examples(self.axes.rows.names()), examples(self.axes.columns.names()));
         let found = format!("Its rows are {rows} and its columns {columns}; the other files have {}", examples(others));
         let cure = "If a table links the two kinds of id, such as samples and patients, add it with --clinical. If the \
-                    ids are a part of the columns' names, add --set 'views.NAME.columns=PREFIX *'";
+                    ids are a part of the columns' names, add --set 'views.NAME.columns=PREFIX * SUFFIX'";
         Error::in_file(&self.axes.path, format!("it has no sample id in common with the other files. {found}. {cure}"))
     }
 }

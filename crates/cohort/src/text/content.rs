@@ -10,6 +10,8 @@ const JUDGED_CELLS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Content {
+    /// Numbers, of which some are not whole.
+    Fractions,
     Numbers,
     /// Ids such as `12-3A`, or numbers in a spelling that we do not know, such as `12%`, which must not be skipped.
     Codes,
@@ -43,7 +45,7 @@ impl Content {
             match number(cell, &mut Notation::default()) {
                 // Most columns of a view end here.
                 Some(value) if value.fract().abs() > 0.0 && texts.is_empty() && !numbers.is_empty() => {
-                    return Self::Numbers;
+                    return Self::Fractions;
                 }
                 Some(value) => numbers.extend(value.is_finite().then_some(value)),
                 None => texts.push(cell),
@@ -62,7 +64,8 @@ impl Content {
             }
             () if is_text && texts.iter().any(|text| is_wording(text)) => Self::RepeatedText,
             () if numbers.is_empty() && texts.len() <= 1 => Self::Empty,
-            () if !texts.is_empty() || numbers.iter().any(|number| number.fract() != 0.0) => Self::Numbers,
+            () if numbers.iter().any(|number| number.fract() != 0.0) => Self::Fractions,
+            () if !texts.is_empty() => Self::Numbers,
             () if counts_from(0.0) || counts_from(1.0) => Self::RowNumbers,
             () if numbers.iter().map(|number| number.to_bits()).all_unique() => Self::Serial,
             () => Self::Numbers,

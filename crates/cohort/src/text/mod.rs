@@ -14,5 +14,5 @@ pub use content::{Content, is_wording};
 pub use lines::{Lines, unzipped};
 pub use record::Record;
 pub use records::Records;
-pub use table::{Header, Table};
+pub use table::{Comments, Header, Table};
 pub use thousands::{could_have_thousands, points_mark_thousands};

@@ -24,8 +24,25 @@ pub struct Header {
     pub absent_at: Option<u64>,
     /// Whether lines end with their last value, without separators for the empty cells after it.
     pub is_ragged: bool,
-    /// Whether a row that starts with `#` is commented out. It is not if most do.
-    pub has_comments: bool,
+    pub comments: Comments,
+}
+
+/// Which of the rows that start with `#` are commented out.
+#[derive(Clone, Copy)]
+pub enum Comments {
+    /// Most rows start so.
+    None,
+    /// `#5` among ids that are not numbers is a name.
+    AllButNumbers,
+    All,
+}
+
+impl Comments {
+    pub fn include(self, record: &Record) -> bool {
+        let is_number =
+            || record.cell(0).get(1..).is_some_and(|rest| !rest.is_empty() && rest.iter().all(u8::is_ascii_digit));
+        record.is_comment() && (matches!(self, Self::All) || (matches!(self, Self::AllButNumbers) && !is_number()))
+    }
 }
 
 impl Table {
@@ -71,8 +88,12 @@ impl Table {
         let is_ragged = rows.iter().filter(|row| row.len() < names.len()).count() > 2
             && rows.iter().all(|row| row.len() == row.used_len())
             && records.separator != b' ';
-        let has_comments = comments.iter().filter(|row| row.used_len() > 1).count() <= rows.len();
-        Self { header: Header { path: records.lines.path.clone(), names, absent_at, is_ragged, has_comments }, records }
+        let comments = match comments.iter().filter(|row| row.used_len() > 1).count() {
+            count if count > rows.len() => Comments::None,
+            _ if rows.into_iter().any(is_numbered) => Comments::All,
+            _ => Comments::AllButNumbers,
+        };
+        Self { header: Header { path: records.lines.path.clone(), names, absent_at, is_ragged, comments }, records }
     }
 }
 
@@ -99,7 +120,7 @@ impl Header {
     }
 
     pub fn is_commented_out(&self, record: &Record) -> bool {
-        self.has_comments && record.is_comment()
+        self.comments.include(record)
     }
 
     /// A row's name: its first cell among `columns` that is not missing, or else its first.
