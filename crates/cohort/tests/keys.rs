@@ -108,6 +108,7 @@ fn respelt_ids_are_matched_in_views_and_in_the_clinical_table() {
         (["007", "010", "120"], ["7", "10", "120"]),
         (["7", "8", "9"], ["7.0", "8.0", "9.0"]),
         (["1-a", "2-b", "Z c"], ["X1.a", "X2.b", "Z.c"]),
+        (["Z\u{e9}1", "Z\u{e9}2", "Z\u{e9}3"], ["Ze\u{301}1", "Ze\u{301}2", "Ze\u{301}3"]),
         (["AB1", "AB2", "AB3"], ["ab1", "ab2", "ab3"]),
         (["k1", "k2", "k3"], [r"D:\runs\k1.raw", "/data/k2.mzML", "bam/k3.sorted.bam"]),
     ];

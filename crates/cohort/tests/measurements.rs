@@ -170,6 +170,18 @@ fn a_table_without_a_header_is_refused_and_one_with_numbered_samples_is_not() {
 }
 
 #[test]
+fn a_table_that_was_saved_without_its_row_names_is_refused() {
+    for first in [["0.5", "1.5", "2.5"], ["0", "7", "0"]] {
+        let rows = first.map(|cell| format!("{cell},3,4\n")).concat();
+        assert!(Study::new(&[("view", &format!("k1,k2,k3\n{rows}"))]).refusal().contains("no column names its rows"));
+    }
+    assert_eq!(
+        Study::new(&[("view", "mz,s1,s2\n100.5,3,4\n200.5,5,6\n")]).read().views[0].features,
+        ["100.5", "200.5"]
+    );
+}
+
+#[test]
 fn lines_without_their_trailing_separators_are_completed_only_if_that_is_the_file_s_habit() {
     let ragged =
         "gene\tnote\tk1\tk2\tk3\nA\ta long note\t1\t2\t3\nB\ta long note\t4\nC\ta long note\t5\t6\nD\ta long note\t7\n";

@@ -59,7 +59,7 @@ fn protein_tables_and_long_tables_give_their_measurements_alone() {
 #[test]
 fn maxquant_s_sums_and_counts_are_no_samples() {
     let sites = "Protein|Localization prob|Amino acid|Position|Intensity___1|Intensity k1|Intensity k1___1|Intensity k2\n\
-                 P|1|S|15|9|1|9|2\nP|1|T|18|9|3|9|4\nREV__P|1|S|7|9|9|9|9\n";
+                 P|1|S|15|9|1|9|2\nP|1|T|18.0|9|3|9|4\nREV__P|1|S|7|9|9|9|9\n";
     assert_eq!(study(&[("view", sites)]).read().text(0), "P_S15 P_T18 | k1 1 3 | k2 2 4");
     let labelled = sites.replace("Intensity k1___", "Reporter intensity corrected 1 k1___");
     assert!(study(&[("view", &labelled)]).refusal().contains("Expand site table"));

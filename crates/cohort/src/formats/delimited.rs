@@ -255,7 +255,7 @@ impl<'a> RowParser<'a> {
         let mut names = [name].into_iter().chain(roles.other_ids.iter().map(other)).map(String::from).collect_vec();
         if !roles.id_suffix.is_empty() {
             let suffix = roles.id_suffix.iter().map(|&column| String::from_utf8_lossy(record.cell(column))).join("");
-            names[0] = format!("{name}_{suffix}");
+            names[0] = format!("{name}_{}", suffix.trim_end_matches(".0"));
         }
         Ok(Row::Values { names, notation, texts })
     }

@@ -10,7 +10,7 @@ use crate::{
     ids::file_stem,
     nearest,
     text::Content,
-    words::{find_column, is_unnamed, letters, names_ids, names_samples},
+    words::{find_column, has_digit, is_unnamed, letters, names_ids, names_samples},
 };
 
 /// Columns that describe a feature, and may hold numbers in the first rows and text further down.
@@ -53,10 +53,10 @@ impl Outline<'_> {
         let stated = self.stated_id(source)?;
         let by_vendor = vendor.map(|vendor| Columns::new(names).find(&vendor.id)).filter(|ids| !ids.is_empty());
         let counter = Content::row_counter(names, contents);
-        let ids = stated
-            .map(|id| vec![id])
-            .or(by_vendor)
-            .unwrap_or_else(|| vec![self.index.unwrap_or_else(|| self.likeliest_id())]);
+        let ids = match stated.map(|id| vec![id]).or(by_vendor).or(self.index.map(|id| vec![id])) {
+            Some(ids) => ids,
+            None => vec![self.likeliest_id()?],
+        };
         let could_name = |&column: &usize| match contents[column] {
             _ if column == ids[0] || Some(column) == counter || stated.is_some() => false,
             Content::VariedText => true,
@@ -108,8 +108,8 @@ impl Outline<'_> {
     }
 
     /// One that is named like sample ids, or else the first, unless that is plainly something else.
-    fn likeliest_id(&self) -> usize {
-        let Self { names, contents, .. } = *self;
+    fn likeliest_id(&self) -> Result<usize> {
+        let Self { path, names, contents, .. } = *self;
         let by_name = (0..names.len()).filter_map(|column| Some((names_samples(&names[column])?, column))).min();
         let is_first_fit = match contents[0] {
             Content::RowNumbers | Content::Serial => !is_unnamed(&names[0]),
@@ -121,7 +121,13 @@ impl Outline<'_> {
             content => content != Content::RepeatedText && names_ids(&names[column]),
         };
         let other = (0..names.len()).filter(|_| !is_first_fit).find(is_fit);
-        by_name.map(|(_, column)| column).or(other).unwrap_or(0)
+        let found = by_name.map(|(_, column)| column).or(other);
+        let is_numeric = matches!(contents[0], Content::Fractions | Content::Numbers);
+        if found.is_none() && is_numeric && has_digit(&names[0]) && !is_unnamed(&names[0]) {
+            let problem = format!("no column names its rows, and the first, {:?}, holds measurements", names[0]);
+            return Err(Error::in_file(path, format!("{problem}. Save the table with its row names")));
+        }
+        Ok(found.unwrap_or(0))
     }
 
     /// With the pattern that picked them, if one did.

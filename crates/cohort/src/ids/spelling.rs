@@ -1,8 +1,12 @@
 //! Ids that a tool has respelt: without leading zeros, by R's `make.names`, in another case, or as a file's path.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
 
 use super::is_barcode;
 
@@ -40,6 +44,8 @@ pub fn plain(id: &str) -> String {
     if number.bytes().all(|byte| byte.is_ascii_digit()) {
         return format!("0{}", number.trim_start_matches('0'));
     }
+    // macOS writes an accent in a file's name as a character of its own.
+    let stem = if stem.is_ascii() { Cow::from(stem) } else { stem.nfc().collect() };
     stem.chars()
         .map(|letter| if letter.is_alphanumeric() { letter } else { '.' })
         .flat_map(char::to_lowercase)

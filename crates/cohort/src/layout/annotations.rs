@@ -46,7 +46,8 @@ fn are_named_as_annotations(ids: &[String]) -> Vec<bool> {
     let is_short = |id: &str| id.len() <= 2 && !has_digit(id);
     // Among initials, `RT` is a patient.
     let are_initials = 2 * ids.iter().filter(|id| is_short(id)).count() > ids.len();
-    let describes = |id: &str| !has_digit(id) && !(are_initials && is_short(id)) && has_word(id, &DESCRIPTIVE_WORDS);
+    let may_be_sample = |id: &str| has_digit(id) || (are_initials && is_short(id));
+    let describes = |id: &str| !may_be_sample(id) && has_word(id, &DESCRIPTIVE_WORDS);
     ids.iter().map(|id| !is_barcode(id) && (has_word(id, &CONTROL_WORDS) || describes(id))).collect()
 }
 
