@@ -51,7 +51,10 @@ impl Outline<'_> {
     pub fn roles(&self, source: &ViewSource) -> Result<Roles> {
         let Self { path, names, contents, vendor, .. } = *self;
         let stated = self.stated_id(source)?;
-        let by_vendor = vendor.map(|vendor| Columns::new(names).find(&vendor.id)).filter(|ids| !ids.is_empty());
+        let (by_vendor, id_suffix) = vendor.map_or_else(Default::default, |vendor| {
+            let columns = Columns::new(names);
+            (Some(columns.find(&vendor.id)).filter(|ids| !ids.is_empty()), columns.find(&vendor.id_suffix))
+        });
         let counter = Content::row_counter(names, contents);
         let ids = match stated.map(|id| vec![id]).or(by_vendor).or(self.index.map(|id| vec![id])) {
             Some(ids) => ids,
@@ -94,7 +97,6 @@ impl Outline<'_> {
                 axes.columns.namings.insert(usize::from(!pattern.is_label()), Naming { title: String::new(), names });
             }
         }
-        let id_suffix = vendor.map_or(Vec::new(), |vendor| Columns::new(names).find(&vendor.id_suffix));
         Ok(Roles { ids, other_ids, id_suffix, values, axes })
     }
 
