@@ -4,10 +4,7 @@ use std::{
     fmt,
     io::{self, Write},
     panic,
-    sync::{
-        LazyLock, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{LazyLock, Mutex, OnceLock},
     time::Duration,
 };
 
@@ -22,6 +19,8 @@ use tracing_subscriber::{
     registry::LookupSpan,
 };
 
+use crate::{arguments::Display, events};
+
 /// The target of log lines that even a process that is spoken for shows.
 pub const ALWAYS: &str = "always";
 /// Between progress lines, where stderr is not a terminal.
@@ -31,14 +30,14 @@ const MOST_WARNINGS: usize = 10_000;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-static IS_QUIET: AtomicBool = AtomicBool::new(false);
+static DISPLAY: OnceLock<Display> = OnceLock::new();
 
 /// A `quiet` process shows only warnings and errors. So does, but for [`ALWAYS`], one that `is_spoken_for` by another.
-pub fn start(quiet: bool, is_spoken_for: bool) {
+pub fn start(display: Display, is_spoken_for: bool) {
+    let Display { quiet, events } = *DISPLAY.get_or_init(|| display);
     let level = |is_hushed| if is_hushed { Level::WARN } else { Level::INFO };
     let ours = Targets::new().with_target("polyome", level(quiet || is_spoken_for)).with_target(ALWAYS, level(quiet));
-    IS_QUIET.store(quiet, Relaxed);
-    if quiet {
+    if quiet || events {
         BARS.set_draw_target(ProgressDrawTarget::hidden());
     }
     let lines = tracing_subscriber::fmt::layer().event_format(PlainLines).with_writer(|| AboveBars);
@@ -59,6 +58,9 @@ pub fn start(quiet: bool, is_spoken_for: bool) {
 
 pub fn report(error: &Error) {
     let _ = BARS.clear();
+    if display().events {
+        return events::Event::Error { text: &error.to_string() }.send();
+    }
     let _ = writeln!(io::stderr(), "error: {error}");
 }
 
@@ -82,8 +84,12 @@ pub fn show(text: impl fmt::Display) {
     }
 }
 
+pub fn display() -> Display {
+    DISPLAY.get().copied().unwrap_or_default()
+}
+
 pub fn is_quiet() -> bool {
-    IS_QUIET.load(Relaxed)
+    display().quiet
 }
 
 /// Rows as an indented table: the first column to the left, and the others to the right.
@@ -101,11 +107,16 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, F: for<'a> FormatFields<'a> + 'stat
     fn format_event(&self, context: &FmtContext<S, F>, mut writer: Writer, event: &Event) -> fmt::Result {
         let mut line = String::new();
         context.format_fields(Writer::new(&mut line), event)?;
-        if *event.metadata().level() == Level::WARN {
-            writer.write_str("warning: ")?;
+        let is_warning = *event.metadata().level() == Level::WARN;
+        if is_warning {
             remember(line.clone());
         }
-        writeln!(writer, "{line}")
+        match (display().events, is_warning) {
+            (true, true) => writer.write_str(&events::Event::Warning { text: &line }.line()),
+            (true, false) => writer.write_str(&events::Event::Info { text: &line }.line()),
+            (false, true) => writeln!(writer, "warning: {line}"),
+            (false, false) => writeln!(writer, "{line}"),
+        }
     }
 }
 

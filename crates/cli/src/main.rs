@@ -5,6 +5,7 @@ mod arguments;
 mod commands;
 mod console;
 mod decomposition;
+mod events;
 mod launch;
 mod memory;
 mod output;
@@ -19,7 +20,7 @@ use clap::Parser;
 use polyome_cluster::shutdown;
 use polyome_mae::Error;
 
-use arguments::Arguments;
+use arguments::{Arguments, Display};
 
 /// A mistake that trying again will not cure. Schedulers are told not to retry it.
 const MISTAKE: u8 = 2;
@@ -27,10 +28,10 @@ const FAILURE: u8 = 1;
 
 fn main() {
     let result = match launch::Role::of_this_process() {
-        Some(role) => start(role.quiet, role.is_worker()).and_then(|()| role.play()),
+        Some(role) => start(role.display, role.is_worker()).and_then(|()| role.play()),
         None => {
-            let Arguments { command, quiet } = Arguments::parse();
-            start(quiet, false).and_then(|()| commands::run(command))
+            let Arguments { command, display } = Arguments::parse();
+            start(display, false).and_then(|()| commands::run(command))
         }
     };
     match result {
@@ -39,8 +40,8 @@ fn main() {
     }
 }
 
-fn start(quiet: bool, is_spoken_for: bool) -> Result<(), Error> {
-    console::start(quiet, is_spoken_for);
+fn start(display: Display, is_spoken_for: bool) -> Result<(), Error> {
+    console::start(display, is_spoken_for);
     shutdown::watch().map_err(|error| Error::Lost(format!("cannot watch for signals: {error}")))
 }
 

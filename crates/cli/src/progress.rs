@@ -61,7 +61,12 @@ impl Monitor for Progress {
         bar.set_message(format!("loss {:.4}", record.loss));
         let (steps, mut logged) =
             (bar.length().unwrap_or_default(), self.logged.lock().expect("a panic ends the process"));
-        if bar.is_hidden() && logged.elapsed() >= LOG_INTERVAL {
+        if console::display().events {
+            if record.step == steps || logged.elapsed().as_millis() >= 100 {
+                crate::events::Event::Progress { name: fit, done: record.step, total: steps }.send();
+                *logged = Instant::now();
+            }
+        } else if bar.is_hidden() && logged.elapsed() >= LOG_INTERVAL {
             tracing::info!("{fit}: step {} of {steps}, loss {:.4}", record.step, record.loss);
             *logged = Instant::now();
         }

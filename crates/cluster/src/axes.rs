@@ -36,7 +36,7 @@ fn side(samples_in_columns: bool) -> SamplesIn {
     if samples_in_columns { SamplesIn::Columns } else { SamplesIn::Rows }
 }
 
-pub fn pack(Axes { path, rows, columns, samples_in, annotations, notes }: Axes) -> proto::Axes {
+pub fn pack(Axes { path, rows, columns, samples_in, is_frame, annotations, notes }: Axes) -> proto::Axes {
     let axis =
         |Axis { namings, sketches }| Some(proto::Axis { namings: converted(namings), sketches: converted(sketches) });
     proto::Axes {
@@ -44,6 +44,7 @@ pub fn pack(Axes { path, rows, columns, samples_in, annotations, notes }: Axes) 
         rows: axis(rows),
         columns: axis(columns),
         samples_in_columns: samples_in.map(|side| side == SamplesIn::Columns),
+        is_frame,
         annotations,
         notes: converted(notes),
     }
@@ -51,7 +52,7 @@ pub fn pack(Axes { path, rows, columns, samples_in, annotations, notes }: Axes) 
 
 /// `None` unless each axis has namings of one length, and sketches within it.
 pub fn unpack(
-    proto::Axes { path, rows, columns, samples_in_columns, annotations, notes }: proto::Axes,
+    proto::Axes { path, rows, columns, samples_in_columns, is_frame, annotations, notes }: proto::Axes,
 ) -> Option<Axes> {
     let axis = |proto::Axis { namings, sketches }| {
         let length = namings.iter().map(|naming| naming.names.len()).all_equal_value().ok()?;
@@ -64,6 +65,7 @@ pub fn unpack(
         rows: axis(rows?)?,
         columns: axis(columns?)?,
         samples_in,
+        is_frame,
         annotations,
         notes: converted(notes),
     })

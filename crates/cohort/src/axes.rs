@@ -20,6 +20,8 @@ pub struct Axes {
     pub columns: Axis,
     /// If the format says.
     pub samples_in: Option<SamplesIn>,
+    /// A data frame has its samples in rows, unless its ids say otherwise.
+    pub is_frame: bool,
     /// The names of the columns that were not read as values, those that may name the rows included.
     pub annotations: Vec<String>,
     pub notes: Vec<Note>,
@@ -117,6 +119,7 @@ impl Axes {
             rows: Axis::new(rows),
             columns: Axis::new(columns),
             samples_in: None,
+            is_frame: false,
             annotations: vec![],
             notes: vec![],
         }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use memmap2::{Mmap, MmapMut};
-use rayon::iter::ParallelExtend;
+use rayon::prelude::*;
 use rustix::fs::{FallocateFlags, fallocate};
 
 use crate::{
@@ -25,7 +25,7 @@ const GROWTH: usize = 1 << 24;
 
 pub enum Values {
     Memory(Vec<f32>),
-    /// A store that is being written. The kernel keeps in memory only as much of it as fits.
+    /// A store that is being written, or an array that was handed over. The kernel keeps in memory only as much of it as fits.
     Writing {
         path: PathBuf,
         file: File,
@@ -47,8 +47,20 @@ impl Values {
     pub fn in_new_file(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).write(true).create_new(true).open(path)?;
         file.set_len(HEADER_BYTES as u64)?;
-        // SAFETY: the file is new, and only this value uses it.
-        Ok(Self::Writing { path: path.into(), map: unsafe { MmapMut::map_mut(&file)? }, file, cells: 0 })
+        Self::in_file(path, file, 0)
+    }
+
+    /// The cells that follow the header of a file that nothing else uses.
+    pub(crate) fn in_file(path: &Path, file: File, cells: usize) -> io::Result<Self> {
+        // SAFETY: the file is new, or has been handed over, so only this value uses it.
+        Ok(Self::Writing { path: path.into(), map: unsafe { MmapMut::map_mut(&file)? }, file, cells })
+    }
+
+    /// Infinite cells count as missing, in every format.
+    pub(crate) fn forget_infinities(&mut self) {
+        let has_any = |cells: &&mut [f32]| cells.iter().fold(false, |any, cell| any | cell.is_infinite());
+        let cells = self.par_chunks_mut(1 << 14).filter(has_any).flatten_iter();
+        cells.filter(|cell| cell.is_infinite()).for_each(|cell| *cell = f32::NAN);
     }
 
     pub(crate) fn map(file: &File) -> io::Result<Mmap> {
@@ -95,7 +107,7 @@ fn extended(file: &File, bytes: u64) -> io::Result<MmapMut> {
         Err(rustix::io::Errno::OPNOTSUPP) => file.set_len(bytes)?,
         reserved => reserved?,
     }
-    // SAFETY: as in `Values::in_new_file`.
+    // SAFETY: as in `Values::in_file`.
     unsafe { MmapMut::map_mut(file) }
 }
 

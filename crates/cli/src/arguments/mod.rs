@@ -22,9 +22,18 @@ use values::{assignment, replicas, share, time_and_event};
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    #[command(flatten)]
+    pub display: Display,
+}
+
+#[derive(Args, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+pub struct Display {
     /// Print only warnings and errors
     #[arg(long, short, global = true)]
     pub quiet: bool,
+    /// Print messages and progress as lines of JSON, for the Python package
+    #[arg(long, global = true, hide = true)]
+    pub events: bool,
 }
 
 #[derive(Subcommand)]
@@ -58,6 +67,13 @@ pub enum Command {
         /// The folder to write them to
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
+    },
+    /// Copy a finished folder of results, for the Python package
+    #[command(hide = true)]
+    Save {
+        source: PathBuf,
+        #[command(flatten)]
+        destination: Destination,
     },
     /// Print a script that completes commands and flags in your shell
     Completions { shell: clap_complete::Shell },

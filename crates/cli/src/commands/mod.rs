@@ -38,6 +38,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Factor(arguments) => factor::run(&arguments),
         Command::Coordinator(arguments) => cluster::coordinator(&arguments),
         Command::Worker(arguments) => cluster::worker(arguments),
+        Command::Save { source, destination } => crate::output::copy(&source, &destination),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "polyome", &mut script);

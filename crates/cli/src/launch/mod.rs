@@ -53,7 +53,7 @@ pub fn supervise(mut settings: Settings, destination: &Destination, replicas: us
         let role = Role {
             rank: None,
             parent,
-            quiet: console::is_quiet(),
+            display: console::display(),
             settings,
             destination: destination.clone(),
             replicas,

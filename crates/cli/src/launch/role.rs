@@ -18,7 +18,11 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{arguments::Destination, commands, settings::Settings};
+use crate::{
+    arguments::{Destination, Display},
+    commands,
+    settings::Settings,
+};
 
 /// Holds the number of that file's descriptor.
 const VARIABLE: &str = "_POLYOME_ROLE";
@@ -28,7 +32,7 @@ pub struct Role {
     /// `None` for the coordinator.
     pub rank: Option<usize>,
     pub parent: u32,
-    pub quiet: bool,
+    pub display: Display,
     pub settings: Settings,
     pub destination: Destination,
     pub replicas: usize,

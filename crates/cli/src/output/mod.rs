@@ -2,6 +2,7 @@
 //! so a run that fails, even with `--force`, leaves the earlier ones as they were.
 
 mod claim;
+mod copy;
 mod coverage;
 mod labels;
 mod lock;
@@ -20,6 +21,7 @@ use polyome_mae::{Error, FOLDER_FILES, Result};
 
 use crate::arguments::Destination;
 pub use claim::{Claim, Command};
+pub use copy::copy;
 pub use coverage::{COVERAGE, Coverage};
 pub use labels::Labels;
 use lock::Lock;

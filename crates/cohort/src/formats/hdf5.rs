@@ -63,7 +63,7 @@ pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
         }
         _ => return refuse(format!("it has no {name}")),
     }
-    values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f32::NAN);
+    values.forget_infinities();
     Ok(Matrix::new(axes, values))
 }
 

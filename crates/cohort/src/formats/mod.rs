@@ -1,5 +1,6 @@
 //! A reader for each file format. A file's first bytes say which it is.
 
+mod array;
 mod delimited;
 mod foreign;
 mod frame;
@@ -46,6 +47,7 @@ enum Format {
     Parquet,
     Workbook,
     Store,
+    Array,
 }
 
 thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
@@ -81,11 +83,12 @@ impl Format {
                 .and_then(|file| file.take(8).read_to_end(&mut start))
                 .map_err(|error| Error::unreadable(path, error))?;
         }
-        let signatures: [(&[u8], _); 4] = [
+        let signatures: [(&[u8], _); 5] = [
             (b"\x89HDF\r\n\x1a\n", Self::Hdf5),
             (b"PAR1\x15", Self::Parquet),
             (b"PK\x03\x04", Self::Workbook),
             (store::SIGNATURE, Self::Store),
+            (array::SIGNATURE, Self::Array),
         ];
         Ok(match signatures.into_iter().find(|(signature, _)| start.starts_with(signature)) {
             Some((_, format)) => format,
@@ -117,6 +120,7 @@ impl Matrix {
         let path = &source.file;
         let mut matrix = match Format::of(path)? {
             Format::Store => store::open(path),
+            Format::Array => array::read(source, values),
             Format::Hdf5 => guarded(path, || hdf5::matrix(source, values)),
             Format::Parquet if !guarded(path, || parquet::is_a_vendor_s(path))? => {
                 guarded(path, || parquet::matrix(source, values))

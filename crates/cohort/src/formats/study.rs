@@ -41,7 +41,7 @@ impl StudyFiles {
                 Some(matrix) => Some(of_types(matrix_market::features(&matrix)?.1)),
                 None => portal::study(path)?,
             },
-            Format::Parquet | Format::Workbook | Format::Store => None,
+            Format::Parquet | Format::Workbook | Format::Store | Format::Array => None,
         };
         let kinds = "a TOML file, an .h5mu file, a cBioPortal folder with its meta files, or 10x's folder or .h5";
         let problem = format!("a STUDY is {kinds}. To read this as one view, write --view NAME=PATH");

@@ -61,7 +61,7 @@ impl<'a> Candidates<'a> {
         })
     }
 
-    /// What well-known ids, or a header such as `gene`, say.
+    /// What well-known ids, a header such as `gene`, or a data frame's convention say.
     fn hint(&self) -> Option<SamplesIn> {
         let most = |axis: &Axis, is: &dyn Fn(&str) -> bool| {
             2 * axis.names().iter().filter(|name| is(name)).count() > axis.len()
@@ -79,7 +79,8 @@ impl<'a> Candidates<'a> {
                 || features.names().iter().filter(is_common).count() > 1
         };
         let by_ids = SamplesIn::BOTH.into_iter().filter(fits).exactly_one().ok();
-        by_ids.or(names_features(&self.axes.rows.namings[0].title).then_some(SamplesIn::Columns))
+        let by_header = names_features(&self.axes.rows.namings[0].title).then_some(SamplesIn::Columns);
+        by_ids.or(by_header).or(self.axes.is_frame.then_some(SamplesIn::Rows))
     }
 
     /// Xena writes `sample` above gene names, so a header that says so is the weakest of hints.
