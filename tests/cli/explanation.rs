@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use polyome_evaluate::patients::adjusted_rand;
+use polyome_stats::adjusted_rand;
 
 use crate::support::{ALL_TARGETS, Lab, generate::normal};
 

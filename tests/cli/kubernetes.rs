@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::{Lab, kubernetes::ControlPlane, repository, succeed, until};
 
 /// Tends the pods until the Job has ended, and returns its last condition.
-fn outcome(plane: &mut ControlPlane, release: &str) -> Value {
+fn loss(plane: &mut ControlPlane, release: &str) -> Value {
     until("the Job to end", || {
         plane.tend_pods();
         let conditions = plane.get(&format!("job polyome-{release}"))["status"]["conditions"].take();
@@ -52,17 +52,17 @@ fn the_job_completes_with_pods_lost_and_fails_on_a_mistake() {
         });
         plane.pods.iter().find(|(name, _)| name.starts_with(lost)).unwrap().1.0.signal(Signal::KILL);
     }
-    assert_eq!(outcome(&mut plane, "good")["type"], "Complete");
+    assert_eq!(loss(&mut plane, "good")["type"], "Complete");
     assert_eq!(plane.pods.len(), 6);
     lab.run("train results/good/settings.toml --set admin.listen= --replicas 2 --out local");
     lab.assert_identical("local", "results/good");
 
     helm(&plane, "install folds --set cvShards=2,study.train.steps=20,study.cv.folds=3");
-    assert_eq!(outcome(&mut plane, "folds")["type"], "Complete");
+    assert_eq!(loss(&mut plane, "folds")["type"], "Complete");
     assert_eq!(lab.summary("results/folds")["folds"], 3);
 
     helm(&plane, "install bad --set study.train.stepz=1,backoffLimit=6");
-    assert_eq!(outcome(&mut plane, "bad")["reason"], "PodFailurePolicy");
+    assert_eq!(loss(&mut plane, "bad")["reason"], "PodFailurePolicy");
 
     helm(&plane, "install gpu --set gpus=1,queue=batch,credentialsSecret=ours,data.claim=results");
     let pod = until("a pod", || plane.get("pods -l app.kubernetes.io/instance=gpu")["items"].get(0).cloned());

@@ -21,7 +21,7 @@ fn several_targets_are_learnt_at_once_and_predicted_again() {
 
     // The curves average to the share that was seen to survive, and say nothing past the follow-up.
     let follow_up = lab.numbers("clinical.tsv", "time").into_iter().zip(lab.numbers("clinical.tsv", "event"));
-    let observed = polyome_evaluate::patients::kaplan_meier(
+    let observed = polyome_stats::kaplan_meier(
         follow_up.map(|(time, event)| polyome_cohort::Survival { time, event: event == 1.0 }),
     );
     let observed = observed.iter().rfind(|(time, _)| *time <= 500.0).unwrap().1;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use itertools::Itertools;
-use polyome_mae::Tensors;
+use polyome_torch::Tensors;
 use rustix::process::Signal;
 
 use crate::support::{Lab, until};

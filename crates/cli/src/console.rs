@@ -5,12 +5,11 @@ use std::{
     io::{self, Write},
     panic,
     sync::{LazyLock, Mutex, OnceLock},
-    time::Duration,
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
-use polyome_mae::Error;
+use polyome::Error;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::{
     filter::Targets,
@@ -23,8 +22,6 @@ use crate::{arguments::Display, events};
 
 /// The target of log lines that even a process that is spoken for shows.
 pub const ALWAYS: &str = "always";
-/// Between progress lines, where stderr is not a terminal.
-pub const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 const MOST_WARNINGS: usize = 10_000;
 
@@ -45,7 +42,7 @@ pub fn start(display: Display, is_spoken_for: bool) {
 
     let default_hook = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
-        if polyome_cohort::is_reading_guarded() {
+        if polyome::process::is_reading_guarded() {
             return;
         }
         if crate::memory::is_exhausted(&panic.to_string()) {
@@ -65,7 +62,7 @@ pub fn report(error: &Error) {
 }
 
 /// Keeps a warning for the summary and the report.
-pub fn remember(warning: String) {
+fn remember(warning: String) {
     let mut warnings = WARNINGS.lock().expect("a panic ends the process");
     if warnings.len() < MOST_WARNINGS {
         warnings.push(warning);
@@ -79,17 +76,13 @@ pub fn warnings() -> Vec<String> {
 
 /// Prints results. A closed pipe is the reader's choice, not an error.
 pub fn show(text: impl fmt::Display) {
-    if !is_quiet() {
+    if !display().quiet {
         let _ = writeln!(io::stdout(), "{text}");
     }
 }
 
 pub fn display() -> Display {
     DISPLAY.get().copied().unwrap_or_default()
-}
-
-pub fn is_quiet() -> bool {
-    display().quiet
 }
 
 /// Rows as an indented table: the first column to the left, and the others to the right.
@@ -133,47 +126,8 @@ impl Write for AboveBars {
     }
 }
 
-pub fn warn_unless_ridge_converged(converged: bool) {
-    if !converged {
-        tracing::warn!(
-            "a ridge model has not converged, so its weights are approximate. Look for a covariate or feature that \
-             all but equals the target"
-        );
-    }
-}
-
-pub fn warn_unless_converged(converged: bool) {
-    if !converged {
-        tracing::warn!(
-            "the fit has not converged, so its last components are approximate. Lower ranks converge faster"
-        );
-    }
-}
-
 /// It disappears when it is dropped.
 pub fn bar(template: &str, length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     BARS.add(ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear))
-}
-
-/// A bar for work that comes in named stages of one length.
-pub struct Activity(ProgressBar);
-
-impl Activity {
-    pub fn new(length: u64) -> Self {
-        Self(bar("{msg} {wide_bar} {pos}/{len}", length))
-    }
-
-    pub fn begin(&self, stage: String) {
-        if BARS.is_hidden() && self.0.elapsed() >= LOG_INTERVAL {
-            tracing::info!("{stage}");
-            self.0.reset_elapsed();
-        }
-        self.0.set_position(0);
-        self.0.set_message(stage);
-    }
-
-    pub fn advance(&self) {
-        self.0.inc(1);
-    }
 }

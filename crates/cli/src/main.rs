@@ -1,30 +1,27 @@
-//! The `polyome` binary: settings, progress and output folders around the library crates.
+//! The `polyome` binary: arguments, progress and output folders around the library.
 
-mod account;
 mod arguments;
 mod commands;
 mod console;
-mod decomposition;
 mod events;
 mod launch;
 mod memory;
 mod output;
 mod progress;
-mod report;
-mod settings;
-mod study;
 
 use std::io::Write;
 
 use clap::Parser;
-use polyome_cluster::shutdown;
-use polyome_mae::Error;
+use polyome::Error;
+use polyome::cluster::shutdown;
 
 use arguments::{Arguments, Display};
 
 /// A mistake that trying again will not cure. Schedulers are told not to retry it.
 const MISTAKE: u8 = 2;
 const FAILURE: u8 = 1;
+
+polyome::tune_process!();
 
 fn main() {
     let result = match launch::Role::of_this_process() {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use polyome_torch::allocator::Reporting;
+use polyome::process::Reporting;
 
 #[global_allocator]
 static ALLOCATOR: Reporting = Reporting(give_up);

@@ -1,87 +1,102 @@
-//! The progress of a run's fits, of which several may run at once. It also passes signals on to them.
+//! A run's progress as bars, log lines or events. It also passes signals on to the run.
 
 use std::{
     collections::HashMap,
     ops::Range,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Instant,
+    sync::{Mutex, MutexGuard},
+    time::{Duration, Instant},
 };
 
 use indicatif::ProgressBar;
-use polyome_cluster::{set_ready, shutdown};
-use polyome_mae::{Begun, Monitor, StepRecord, Views};
-
-use crate::{
-    account::Account,
-    console::{self, LOG_INTERVAL},
+use polyome::{
+    Progress,
+    cluster::{set_ready, shutdown},
 };
 
-pub struct Progress {
-    bars: Mutex<HashMap<String, ProgressBar>>,
-    logged: Mutex<Instant>,
-    /// Whether the final fit's preprocessing is still to be shown.
-    owes_preprocessing: AtomicBool,
+use crate::{console, events::Event};
+
+/// Between progress lines, where stderr is not a terminal.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+const EVENT_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The bars go when it is dropped.
+pub struct Bars(Mutex<State>);
+
+struct State {
+    /// By name, since several may run at once.
+    fits: HashMap<String, ProgressBar>,
+    stage: Option<ProgressBar>,
+    reported: Instant,
 }
 
-impl Progress {
-    pub fn new(shows_preprocessing: bool) -> Self {
-        Self {
-            bars: Mutex::default(),
-            logged: Mutex::new(Instant::now()),
-            owes_preprocessing: shows_preprocessing.into(),
+impl Bars {
+    pub fn new() -> Self {
+        Self(Mutex::new(State { fits: HashMap::new(), stage: None, reported: Instant::now() }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect("a panic ends the process")
+    }
+}
+
+impl State {
+    /// Says now and then what a bar that is not drawn would show.
+    fn report(&mut self, bar: &ProgressBar, line: impl FnOnce() -> String) {
+        let (done, total) = (bar.position(), bar.length().unwrap_or_default());
+        if console::display().events && (done == total || self.reported.elapsed() >= EVENT_INTERVAL) {
+            Event::Progress { name: &bar.prefix(), done, total }.send();
+            self.reported = Instant::now();
+        } else if bar.is_hidden() && self.reported.elapsed() >= LOG_INTERVAL {
+            tracing::info!("{}", line());
+            self.reported = Instant::now();
         }
     }
 }
 
-impl Monitor for Progress {
-    fn begin(&self, fit: &str, views: &Views, begun: &[Begun], steps: Range<u64>) {
-        if fit.starts_with("final") && self.owes_preprocessing.swap(false, Relaxed) {
-            let mut account = Account::default();
-            account.preprocessing(&views.summaries, begun);
-            account.log();
-        }
+impl Progress for Bars {
+    fn begin_fit(&self, fit: &str, steps: Range<u64>) {
         shutdown::hold(true);
         set_ready(true);
-        if steps.start > 0 {
-            tracing::info!("continuing from the checkpoint of step {} of {fit}", steps.start);
-        }
         let bar = console::bar("{prefix} {wide_bar} {pos}/{len}  {msg}  {eta} left", steps.end);
         let bar = bar.with_prefix(fit.to_owned()).with_position(steps.start);
         bar.reset_eta();
-        self.bars.lock().expect("a panic ends the process").insert(fit.into(), bar);
+        self.state().fits.insert(fit.into(), bar);
     }
 
-    fn step(&self, fit: &str, record: &StepRecord) {
-        let mut bars = self.bars.lock().expect("a panic ends the process");
-        let Some(bar) = bars.get(fit) else { return };
-        bar.set_position(record.step);
-        bar.set_message(format!("loss {:.4}", record.loss));
-        let (steps, mut logged) =
-            (bar.length().unwrap_or_default(), self.logged.lock().expect("a panic ends the process"));
-        if console::display().events {
-            if record.step == steps || logged.elapsed().as_millis() >= 100 {
-                crate::events::Event::Progress { name: fit, done: record.step, total: steps }.send();
-                *logged = Instant::now();
-            }
-        } else if bar.is_hidden() && logged.elapsed() >= LOG_INTERVAL {
-            tracing::info!("{fit}: step {} of {steps}, loss {:.4}", record.step, record.loss);
-            *logged = Instant::now();
+    fn finish_step(&self, fit: &str, step: u64, loss: f64) {
+        let mut state = self.state();
+        let Some(bar) = state.fits.get(fit).cloned() else { return };
+        let steps = bar.length().unwrap_or_default();
+        bar.set_position(step);
+        bar.set_message(format!("loss {loss:.4}"));
+        state.report(&bar, || format!("{fit}: step {step} of {steps}, loss {loss:.4}"));
+        if step == steps {
+            state.fits.remove(fit);
         }
-        if record.step == steps {
-            bars.remove(fit);
-        }
+    }
+
+    fn end_fits(&self) {
+        set_ready(false);
+        self.state().fits.clear();
+    }
+
+    fn begin_stage(&self, stage: &str, length: u64) {
+        // A stage does not look out for signals.
+        shutdown::hold(false);
+        let bar = console::bar("{prefix} {wide_bar} {pos}/{len}", length).with_prefix(stage.to_owned());
+        let mut state = self.state();
+        state.report(&bar, || stage.into());
+        state.stage = Some(bar);
+    }
+
+    fn advance_stage(&self) {
+        let mut state = self.state();
+        let Some(bar) = state.stage.clone() else { return };
+        bar.inc(1);
+        state.report(&bar, || bar.prefix());
     }
 
     fn is_interrupted(&self) -> bool {
         shutdown::is_requested()
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        set_ready(false);
     }
 }

@@ -2,7 +2,6 @@
 //! cannot present a certificate, and it says nothing about any sample.
 
 use std::{
-    fs,
     net::{SocketAddr, TcpListener},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
@@ -41,7 +40,8 @@ pub fn serve_admin(address: &str, device: &str, runs_the_loop: bool) -> Result<S
             }
         });
         let metrics = async move || {
-            resident_bytes().inspect(|&bytes| gauge!("polyome_resident_memory_bytes").set(bytes));
+            let resident = metrics_process::collector::collect().resident_memory_bytes;
+            resident.inspect(|&bytes| gauge!("polyome_resident_memory_bytes").set(bytes as f64));
             ([("content-type", "text/plain; version=0.0.4")], handle.render())
         };
         let ready = async || {
@@ -88,9 +88,4 @@ fn describe() {
     describe_histogram!("polyome_worker_seconds", "A worker's time in a step, and ahead of the step's gradient.");
     describe_histogram!("polyome_product_seconds", "Time in each of a view's two large products, on a CPU.");
     describe_histogram!("polyome_replica_sum_seconds", "A worker's time in each sum over its view's replicas.");
-}
-
-fn resident_bytes() -> Option<f64> {
-    let pages: f64 = fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(1)?.parse().ok()?;
-    Some(pages * rustix::param::page_size() as f64)
 }

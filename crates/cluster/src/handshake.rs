@@ -4,7 +4,7 @@ use polyome_mae::{Identity, differences};
 
 use crate::proto::Hello;
 
-const PROTOCOL: u32 = 3;
+const PROTOCOL: u32 = 4;
 const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The workers that a run needs.

@@ -6,7 +6,7 @@
 //! ```
 //! use polyome_cluster::{ClusterSettings, Coordinator, Credentials, Roster, Worker};
 //! use polyome_cohort::ViewSource;
-//! use polyome_mae::{Identity, Streaming, Views};
+//! use polyome_mae::{Identity, Streaming, describe_views};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let path = folder.path().join("expression.csv");
@@ -25,7 +25,7 @@
 //! let mut coordinator = Coordinator::start(listener, roster, ClusterSettings::default(), credentials.clone())?;
 //! let working = std::thread::spawn(move || worker.run(ClusterSettings::default(), credentials));
 //!
-//! let axes = coordinator.run(|workers| Views::describe(workers, 1), || false)?;
+//! let axes = coordinator.run(|workers| describe_views(workers, 1), || false)?;
 //! assert_eq!(axes[0].columns.names(), ["EGFR", "TP53"]);
 //! coordinator.dismiss(None);
 //! working.join().expect("it does not panic")?;
@@ -60,3 +60,6 @@ pub use handshake::Roster;
 pub use retries::Retries;
 pub use settings::ClusterSettings;
 pub use worker::Worker;
+
+#[cfg(test)]
+polyome_torch::tune_process!();

@@ -1,8 +1,8 @@
 //! The training loop's requests and replies as packets.
 
-use polyome_cohort::{Choices, Scale, Transform, Zeros, seed::Seed};
-use polyome_mae::{Aligned, Begun, Embed, Error, Reply, Request, Result, Tensors, ViewPlan};
-use polyome_torch::Precision;
+use polyome_cohort::{Choices, Scale, Transform, Zeros};
+use polyome_mae::{Aligned, Embed, Error, Prepared, Reply, Request, Result};
+use polyome_torch::Tensors;
 
 use crate::{
     axes,
@@ -23,7 +23,11 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
             (stamp.fit, stamp.step) = (fit, 0);
             tensors.0.extend(contrasts.map(|contrasts| (CONTRASTS.into(), contrasts)));
             tensors.nest(STATE, state.unwrap_or_default());
-            Body::Begin(pack_plan(plan, training, fitting))
+            Body::Begin(proto::Begin {
+                training,
+                fitting,
+                plan: serde_json::to_vec(&plan).expect("it is plain data").into(),
+            })
         }
         Request::Embed(embed) => Body::Embed(pack_embed(embed, stamp)),
         Request::Step { gradient, learning_rate, next } => {
@@ -48,11 +52,10 @@ pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result
     Ok(match body {
         Body::Describe(_) => Request::Describe,
         Body::Align(align) => Request::Align(axes::unpack_align(align)),
-        Body::Begin(mut begin) => {
-            let fitting = std::mem::take(&mut begin.fitting);
-            let (contrasts, state) =
-                (tensors.0.remove(CONTRASTS), Some(tensors.part(STATE)).filter(|state| !state.0.is_empty()));
-            let (plan, training) = unpack_plan(begin);
+        Body::Begin(proto::Begin { training, fitting, plan }) => {
+            let plan = serde_json::from_slice(&plan).map_err(|_| Error::unexpected("an unknown plan"))?;
+            let contrasts = tensors.0.remove(CONTRASTS);
+            let state = Some(tensors.part(STATE)).filter(|state| !state.0.is_empty());
             Request::Begin { fit: stamp.fit, plan, training, fitting, contrasts, state }
         }
         Body::Embed(embed) => Request::Embed(unpack_embed(embed)),
@@ -74,72 +77,6 @@ fn pack_embed(Embed { step, samples, upcoming, observed_cells }: Embed, stamp: &
 
 fn unpack_embed(proto::Embed { step, samples, upcoming, observed_cells }: proto::Embed) -> Embed {
     Embed { step, samples, upcoming, observed_cells }
-}
-
-fn pack_plan(plan: ViewPlan, training: Vec<u32>, fitting: Vec<u32>) -> proto::Begin {
-    let ViewPlan {
-        seed: Seed(seed),
-        precision,
-        widths,
-        reconstruction,
-        network,
-        mutual_information,
-        is_rewired,
-        noise,
-        weight_decay,
-    } = plan;
-    let precision = match precision {
-        Precision::F32 => proto::Precision::F32,
-        Precision::F64 => proto::Precision::F64,
-        Precision::Bf16 => proto::Precision::Bf16,
-    };
-    proto::Begin {
-        training,
-        fitting,
-        seed,
-        precision: precision.into(),
-        widths,
-        reconstruction,
-        network,
-        mutual_information,
-        is_rewired,
-        noise,
-        weight_decay,
-    }
-}
-
-fn unpack_plan(begin: proto::Begin) -> (ViewPlan, Vec<u32>) {
-    let precision = match begin.precision() {
-        proto::Precision::F32 => Precision::F32,
-        proto::Precision::F64 => Precision::F64,
-        proto::Precision::Bf16 => Precision::Bf16,
-    };
-    let proto::Begin {
-        training,
-        seed,
-        widths,
-        reconstruction,
-        network,
-        mutual_information,
-        is_rewired,
-        noise,
-        weight_decay,
-        ..
-    } = begin;
-    (
-        ViewPlan {
-            seed: Seed(seed),
-            precision,
-            widths,
-            reconstruction,
-            network,
-            mutual_information,
-            is_rewired,
-            noise,
-            weight_decay,
-        },
-        training,
-    )
 }
 
 /// Moves the fields of `Aligned` between its two types.
@@ -167,12 +104,12 @@ pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
     match reply {
         Reply::Done => Packet::bare(stamp, Body::Done(Empty {})),
         Reply::Axes(own) => Packet::bare(stamp, Body::Axes(axes::pack(own))),
-        Reply::Begun(Begun { observed_cells, choices, is_as_in_format_1, is_streamed }) => {
+        Reply::Prepared(Prepared { observed_cells, choices, is_as_in_format_1, is_streamed }) => {
             let [transform, zeros, scale] = [choices.transform as u32, choices.zeros as u32, choices.scale as u32];
             let features = choices.status_counts.to_vec();
-            let begun =
-                proto::Begun { observed_cells, transform, features, is_streamed, zeros, scale, is_as_in_format_1 };
-            Packet::bare(stamp, Body::Begun(begun))
+            let prepared =
+                proto::Prepared { observed_cells, transform, features, is_streamed, zeros, scale, is_as_in_format_1 };
+            Packet::bare(stamp, Body::Prepared(prepared))
         }
         Reply::Aligned(aligned) => Packet::bare(stamp, Body::Aligned(convert_aligned!(aligned, proto::Aligned))),
         Reply::Tensor(tensor) => Packet::new(stamp, Body::Tensor(Empty {}), only(tensor)),
@@ -184,10 +121,10 @@ pub fn unpack_reply(Packet { body, tensors, .. }: Packet) -> Result<Reply> {
     Ok(match body {
         Body::Done(_) => Reply::Done,
         Body::Axes(own) => Reply::Axes(axes::unpack(own).ok_or_else(|| Error::unexpected("inconsistent axes"))?),
-        Body::Begun(begun) => {
-            let choices = unpack_choices(&begun).ok_or_else(|| Error::unexpected("an unknown preprocessing"))?;
-            let proto::Begun { observed_cells, is_as_in_format_1, is_streamed, .. } = begun;
-            Reply::Begun(Begun { observed_cells, choices, is_as_in_format_1, is_streamed })
+        Body::Prepared(prepared) => {
+            let choices = unpack_choices(&prepared).ok_or_else(|| Error::unexpected("an unknown preprocessing"))?;
+            let proto::Prepared { observed_cells, is_as_in_format_1, is_streamed, .. } = prepared;
+            Reply::Prepared(Prepared { observed_cells, choices, is_as_in_format_1, is_streamed })
         }
         Body::Aligned(aligned) => Reply::Aligned(convert_aligned!(aligned, Aligned)),
         Body::Tensor(_) => Reply::Tensor(take_only(tensors)?),
@@ -196,11 +133,11 @@ pub fn unpack_reply(Packet { body, tensors, .. }: Packet) -> Result<Reply> {
     })
 }
 
-fn unpack_choices(begun: &proto::Begun) -> Option<Choices> {
+fn unpack_choices(prepared: &proto::Prepared) -> Option<Choices> {
     Some(Choices {
-        transform: *Transform::ALL.get(begun.transform as usize)?,
-        zeros: *Zeros::ALL.get(begun.zeros as usize)?,
-        scale: *Scale::ALL.get(begun.scale as usize)?,
-        status_counts: begun.features[..].try_into().ok()?,
+        transform: *Transform::ALL.get(prepared.transform as usize)?,
+        zeros: *Zeros::ALL.get(prepared.zeros as usize)?,
+        scale: *Scale::ALL.get(prepared.scale as usize)?,
+        status_counts: prepared.features[..].try_into().ok()?,
     })
 }

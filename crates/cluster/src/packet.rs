@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use metrics::counter;
-use polyome_mae::{Error, Result, Tensors};
-use polyome_torch::HostBuffer;
+use polyome_mae::{Error, Result};
+use polyome_torch::{HostBuffer, Tensors};
 use prost::Message as _;
 use tch::{Kind, Tensor};
 use tokio_stream::{Stream, StreamExt};

@@ -95,7 +95,7 @@ fn while_linked<T>(runtime: &Runtime, coordinator: &mut Link, work: impl Future<
 }
 
 impl Peers for Group<'_> {
-    fn sum(&mut self, tensor: &mut Tensor) -> Result<()> {
+    fn all_reduce(&mut self, tensor: &mut Tensor) -> Result<()> {
         if self.others.is_empty() {
             return Ok(());
         }

@@ -83,15 +83,25 @@ impl Transport {
             Ok::<_, Box<dyn std::error::Error>>(Link::new(peer.into(), outgoing, incoming))
         };
         let link = timeout(self.settings.timeout(), open).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
-        let link = link.map_err(|error| match root_cause(&*error) {
-            cause if cause.contains("certificate") => {
+        let link = link.map_err(|error| {
+            let cause = root_cause(&*error);
+            if is_about_credentials(&*error) {
                 Error::Input(format!("{peer} at {address} has other credentials ({cause}). Give every process one set"))
+            } else {
+                Error::Lost(format!("cannot reach {peer} at {address}: {cause}"))
             }
-            cause => Error::Lost(format!("cannot reach {peer} at {address}: {cause}")),
         })?;
         link.send(Packet::bare(&Stamp { generation, ..Stamp::default() }, Body::Hello(hello)));
         Ok(link)
     }
+}
+
+/// Whether we refused the peer's certificate. Both ends have one authority, so we find that before the peer can.
+fn is_about_credentials(error: &(dyn std::error::Error + 'static)) -> bool {
+    // An `io::Error` does not give the error that it wraps as its source.
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    let mut wrapped = causes.filter_map(|cause| cause.downcast_ref::<std::io::Error>()?.get_ref()?.downcast_ref());
+    wrapped.any(|cause| matches!(cause, rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented))
 }
 
 fn lost(error: impl std::error::Error + 'static) -> Error {

@@ -15,12 +15,30 @@ pub enum Error {
     /// A message that names the file, the place and the cure.
     #[error("{0}")]
     Input(String),
+    /// The same, for a mistake that may be met twice with other examples.
+    #[error("{message}")]
+    About { topic: Topic, message: String },
     /// A store could not be written, which is no fault of the input.
     #[error("{}: {problem}", path.display())]
     Storage { path: PathBuf, problem: io::Error },
 }
 
+/// What a mistake is about.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Topic {
+    /// Which axis of this view has the samples.
+    Orientation(PathBuf),
+    /// This file's ids, which match no other file's.
+    Ids(PathBuf),
+    /// The values of this clinical column.
+    Column(String),
+}
+
 impl Error {
+    pub(crate) fn about(self, topic: Topic) -> Self {
+        Self::About { topic, message: self.to_string() }
+    }
+
     pub fn in_file(path: &Path, problem: impl Display) -> Self {
         Self::Input(format!("{}: {problem}", path.display()))
     }

@@ -1,4 +1,4 @@
-//! From users' files to an aligned cohort: readers, sample matching, networks, preprocessing, the packed store and
+//! From users' files or arrays to an aligned cohort: readers, sample matching, networks, preprocessing, the packed store and
 //! the simulator.
 //!
 //! ```
@@ -21,6 +21,7 @@
 mod axes;
 mod clinical;
 mod column;
+mod dataset;
 mod error;
 mod event;
 mod formats;
@@ -37,6 +38,7 @@ pub mod seed;
 pub mod simulate;
 mod sketch;
 mod source;
+mod sparse;
 mod split;
 mod survey;
 mod task;
@@ -47,8 +49,9 @@ mod words;
 
 pub use axes::{Axes, Axis, AxisSelection, Naming, SamplesIn, Selection};
 pub use clinical::{Clinical, ClinicalTable};
-pub use column::{Column, Form, Reading, Value, read_labels};
-pub use error::{Error, Result, examples, nearest};
+pub use column::{Column, ColumnKind, Reading, Value, read_labels};
+pub use dataset::{Array, Dataset, Input, Table};
+pub use error::{Error, Result, Topic, examples, nearest};
 pub use event::Survival;
 pub use formats::{StudyFiles, is_reading_guarded};
 pub use group::{Groups, Suspect};
@@ -59,11 +62,11 @@ pub use matrix::Matrix;
 pub use network::{Laplacian, Network, read_links};
 pub use note::Note;
 pub use preprocess::{
-    CLIP, Choices, Comparison, Depth, FeatureStatistics, FeatureStatus, Mismatch, Preprocessing, QUANTILES, Ranks,
-    Transformer, ValueKind,
+    CLIP, Choices, Comparison, FeatureStatistics, FeatureStatus, Mismatch, Preprocessing, StoredWith,
 };
 pub use sketch::Sketch;
-pub use source::{Scale, Transform, ViewSource, Zeros};
+pub use source::{Scale, Transform, ViewSchema, ViewSource, Zeros};
+pub use sparse::SparseRows;
 pub use split::Split;
 pub use survey::survey;
 pub use task::{Task, TaskColumns};

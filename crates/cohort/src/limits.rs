@@ -1,6 +1,6 @@
 //! The largest inputs that are read, and the memory that there is for them. docs/inputs.md states the limits.
 
-use std::fs;
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 /// Rows or columns of a table.
 pub const LONGEST_AXIS: usize = 5_000_000;
@@ -16,10 +16,11 @@ pub const MOST_EDGES: usize = 50_000_000;
 
 /// The bytes that this process can still take: the machine's free memory, within a container's limit.
 pub fn available_memory() -> Option<u64> {
-    let number = |text: &str| text.split_whitespace().next()?.parse::<u64>().ok();
-    let machine = number(fs::read_to_string("/proc/meminfo").ok()?.split_once("MemAvailable:")?.1)? << 10;
-    let container = fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| number(&text));
-    Some(container.map_or(machine, |limit| limit.min(machine)))
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
+    // A container's use counts the files that it has cached, which the kernel can drop, so only its limit says anything.
+    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    Some(system.available_memory().min(limit)).filter(|&bytes| bytes > 0)
 }
 
 pub(crate) fn check_shape(rows: usize, columns: usize) -> Result<(), String> {

@@ -1,10 +1,10 @@
 //! A view's entry in a study: where its data and network are, and how to treat them.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, SamplesIn, matrix::base_name, nearest};
+use crate::{Array, Error, Result, SamplesIn, Table, matrix::base_name, nearest};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -48,6 +48,19 @@ pub struct ViewSource {
     /// The study's keys. One that the file has stands in for `id_column`.
     #[serde(skip)]
     pub study_keys: Vec<String>,
+    /// In place of `file`.
+    #[serde(skip)]
+    pub array: Option<Arc<Array>>,
+    /// In place of `network`.
+    #[serde(skip)]
+    pub edges: Option<Arc<Table>>,
+}
+
+/// What a stored model knows of a view.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ViewSchema {
+    pub name: String,
+    pub features: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,6 +123,19 @@ impl ViewSource {
         Self { file: file.into(), ..Self::default() }
     }
 
+    pub fn has_values(&self) -> bool {
+        self.array.is_some() || !self.file.as_os_str().is_empty()
+    }
+
+    pub fn has_network(&self) -> bool {
+        self.edges.is_some() || self.network.is_some()
+    }
+
+    /// What messages call the values.
+    pub(crate) fn label(&self) -> PathBuf {
+        if self.array.is_some() { format!("view {}", self.name).into() } else { self.file.clone() }
+    }
+
     /// Whether each of `features` is to be left out.
     pub fn excluded(&self, features: &[String]) -> Vec<bool> {
         let names: HashSet<_> = self.exclude.iter().chain(&self.targets).map(|name| name.to_lowercase()).collect();
@@ -124,6 +150,6 @@ impl ViewSource {
             features.iter().filter(|_| !self.exclude.is_empty()).map(|name| name.to_lowercase()).collect();
         let Some(name) = self.exclude.iter().find(|name| !known.contains(&name.to_lowercase())) else { return Ok(()) };
         let nearest = nearest(name, features.iter().map(String::as_str)).unwrap_or_default();
-        Err(Error::in_file(&self.file, format!("it has no feature {name:?} to exclude. The nearest is {nearest:?}")))
+        Err(Error::in_file(&self.label(), format!("it has no feature {name:?} to exclude. The nearest is {nearest:?}")))
     }
 }

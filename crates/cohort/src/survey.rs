@@ -34,6 +34,6 @@ pub fn survey(clinical: &Clinical, samples: &[String], survivals: &[(&str, &str)
         .unzip();
     let others = names.iter().filter(|name| !pairs.iter().flatten().any(|used| used.eq_ignore_ascii_case(name)));
     columns.extend(others.filter_map(|name| Column::read(clinical, name, Reading::Either, samples, &all).ok()));
-    columns.retain(|column| column.form.outputs() <= MOST_CLASSES && column.lack(&all).is_none());
+    columns.retain(|column| column.kind.outputs() <= MOST_CLASSES && column.lack(&all).is_none());
     columns
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Clinical, Column, Form, Reading, Result, Value, preprocess::CLIP};
+use crate::{Clinical, Column, ColumnKind, Reading, Result, Value, preprocess::CLIP};
 
 const MOST_LEVELS: usize = 100;
 
@@ -50,9 +50,9 @@ impl TaskColumns<'_> {
             lack.map_or(Ok(column), Err)
         };
         let covariate = |name| match read(name, Reading::NumberOrText)? {
-            column if column.form.outputs() > MOST_LEVELS => Err(refuse(
+            column if column.kind.outputs() > MOST_LEVELS => Err(refuse(
                 &column,
-                format!("has {} levels, and a covariate can have {MOST_LEVELS}", column.form.outputs()),
+                format!("has {} levels, and a covariate can have {MOST_LEVELS}", column.kind.outputs()),
             )),
             column => Ok(column.robustly_fitted_on(training)),
         };
@@ -78,15 +78,15 @@ impl Task {
         }
     }
 
-    /// A model gives a score for each class of each class target, and one for any other target.
+    /// A model gives a logit for each class of each class target, and one for any other target.
     pub fn outputs(&self) -> usize {
-        self.targets.iter().map(|target| target.form.outputs()).sum()
+        self.targets.iter().map(|target| target.kind.outputs()).sum()
     }
 
-    /// Each target, and the places of its scores.
+    /// Each target, and the places of its logits.
     pub fn spans(&self) -> impl Iterator<Item = (&Column, Range<usize>)> {
         self.targets.iter().scan(0, |end, target| {
-            let start = std::mem::replace(end, *end + target.form.outputs());
+            let start = std::mem::replace(end, *end + target.kind.outputs());
             Some((target, start..*end))
         })
     }
@@ -96,7 +96,7 @@ impl Task {
     }
 
     pub fn design_width(&self) -> usize {
-        1 + self.covariates.iter().map(|covariate| covariate.form.outputs()).sum::<usize>()
+        1 + self.covariates.iter().map(|covariate| covariate.kind.outputs()).sum::<usize>()
     }
 
     /// For each sample a one, then the covariates: numbers as z-scores, and classes as centred indicators.
@@ -105,15 +105,17 @@ impl Task {
         let mut cells = Vec::with_capacity(samples.len() * self.design_width());
         for &sample in samples {
             cells.push(1.0);
-            for column @ Column { form, values, .. } in &self.covariates {
-                match (form, values[sample as usize]) {
-                    (Form::Number { .. }, _) => cells.push(column.z_score(sample).unwrap_or(0.0).clamp(-CLIP, CLIP)),
-                    (Form::Class { shares, .. }, Some(Value::Class(own)))
+            for column @ Column { kind, values, .. } in &self.covariates {
+                match (kind, values[sample as usize]) {
+                    (ColumnKind::Number { .. }, _) => {
+                        cells.push(column.z_score(sample).unwrap_or(0.0).clamp(-CLIP, CLIP))
+                    }
+                    (ColumnKind::Class { shares, .. }, Some(Value::Class(own)))
                         if shares.get(own).is_some_and(|&share| share > 0.0) =>
                     {
                         cells.extend(shares.iter().enumerate().map(|(class, share)| f64::from(class == own) - share));
                     }
-                    _ => cells.resize(cells.len() + form.outputs(), 0.0),
+                    _ => cells.resize(cells.len() + kind.outputs(), 0.0),
                 }
             }
         }

@@ -101,6 +101,15 @@ impl View {
         }
     }
 
+    /// The same by the sample's place in the cohort, if it has this view.
+    pub fn row_of(&self, sample: u32) -> Option<Cow<'_, [f32]>> {
+        self.samples.binary_search(&sample).ok().map(|index| self.row(index))
+    }
+
+    pub fn has_sample(&self, sample: u32) -> bool {
+        self.samples.binary_search(&sample).is_ok()
+    }
+
     pub fn is_packed(&self) -> bool {
         self.matrix.stored_checksums.is_some()
     }

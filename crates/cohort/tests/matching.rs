@@ -3,7 +3,7 @@
 mod support;
 
 use polyome_cohort::{
-    Clinical, Column, Form, Layout, Network, Reading, Result, SamplesIn, Split, Survival, TaskColumns, Value,
+    Clinical, Column, ColumnKind, Layout, Network, Reading, Result, SamplesIn, Split, Survival, TaskColumns, Value,
     ViewSource,
 };
 use support::{matrix, names, with_file};
@@ -66,10 +66,12 @@ fn classes_come_from_training_rows_and_splits_from_any_case() {
     let (clinical, samples) = (with_file(text, Clinical::read).unwrap(), names(&["a", "b", "c", "d", "e"]));
     let target = |column| Column::read(&clinical, column, Reading::Either, &samples, &[0, 1, 2]);
     let grade = target("grade").unwrap();
-    assert_eq!(grade.form, Form::Class { classes: names(&["2", "10"]), shares: vec![0.5, 0.5] });
+    assert_eq!(grade.kind, ColumnKind::Class { classes: names(&["2", "10"]), shares: vec![0.5, 0.5] });
     assert_eq!(grade.values, [Some(1), Some(0), None, Some(2), None].map(|class| class.map(Value::Class)));
     assert!(target("kind").unwrap_err().to_string().contains("differ only in case"));
-    assert!(matches!(target("age").unwrap().form, Form::Number { centre, .. } if (centre - 6.5 / 3.0).abs() < 1e-12));
+    assert!(
+        matches!(target("age").unwrap().kind, ColumnKind::Number { centre, .. } if (centre - 6.5 / 3.0).abs() < 1e-12)
+    );
     assert!(target("grde").unwrap_err().to_string().contains(r#"The nearest is "Grade""#));
     let expected = [Split::Train, Split::Train, Split::Unassigned, Split::Test, Split::Unassigned];
     assert_eq!(Split::read(&clinical, "split", &samples).unwrap(), expected);

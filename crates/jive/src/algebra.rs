@@ -1,7 +1,7 @@
 //! Small pieces of linear algebra.
 
 use polyome_cohort::seed::Seed;
-use polyome_torch::to_vec;
+use polyome_torch::{TransposedProduct, to_vec};
 use rand::RngExt;
 use tch::{Device, Kind, Tensor};
 
@@ -40,9 +40,9 @@ pub fn times(left: &Tensor, right: &Tensor) -> Tensor {
     left.mm(&right.to_kind(left.kind())).to_kind(Kind::Double)
 }
 
-/// `left' * right`, likewise. For a narrow `right`, MKL is up to twice as fast this way round.
+/// `left' * right`, likewise.
 pub fn transposed_times(left: &Tensor, right: &Tensor) -> Tensor {
-    right.to_kind(left.kind()).tr().mm(left).tr().to_kind(Kind::Double).contiguous()
+    TransposedProduct::of(left, right).to_kind(Kind::Double)
 }
 
 pub fn indices(values: impl IntoIterator<Item = usize>, device: Device) -> Tensor {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use crate::{
-    Data, Penalty,
+    Data, Penalty, Scaling,
     algebra::{bands, indices, inner, polar, uniform},
     krylov,
     solver::{Solver, columns},
@@ -136,6 +136,12 @@ impl Fit {
     /// `X' Q` for the parts that have the view, and zeros for the others.
     fn project(&self, data: &Data, view: usize) -> Tensor {
         data.project(&self.scores) * self.mask(|part| part.views.contains(&view))
+    }
+
+    /// The views' loadings, one under the other, in the data's units.
+    pub fn unscaled_loadings(&self, scalings: &[Scaling]) -> Tensor {
+        let unscaled = self.loadings.iter().zip(scalings).map(|(loadings, scaling)| loadings * scaling.scale);
+        Tensor::cat(&unscaled.collect_vec(), 0)
     }
 
     /// The view's matrix, as the parts that `keep` accepts give it.

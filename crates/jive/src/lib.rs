@@ -17,21 +17,29 @@
 //! ```
 
 mod algebra;
+mod blocks;
 mod data;
+mod dense;
 mod factorial;
 mod fit;
 mod increments;
 mod krylov;
+mod leverage;
 mod nmf;
 mod penalty;
 mod permutations;
 mod projection;
 mod ranks;
+mod saved;
 mod solver;
 
+pub use blocks::{Blocks, JOINT, PartKind};
 pub use data::{Data, Scaling};
+pub use dense::{DenseView, dense_matrix};
 pub use fit::{Fit, Jive, Part, Shares};
+pub use leverage::{LoneSample, lone_samples};
 pub use nmf::Nmf;
 pub use penalty::{Penalty, Smoothing};
 pub use projection::Projection;
 pub use ranks::{RankSearch, RankTest};
+pub use saved::{Projector, ProjectorSchema};

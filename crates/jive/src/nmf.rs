@@ -37,7 +37,7 @@ impl Nmf {
         let starts =
             [0.0, 0.5].map(|floor| leading.scores.clamp_min(floor / (rows as f64).sqrt())).into_iter().chain(random);
         let trial = |start: Tensor| {
-            let scores = &start / start.norm_scalaropt_dim(2, 0, true);
+            let scores = polyome_torch::unit_columns(&start).0;
             let loadings = views.iter().map(|view| view.project(&scores).clamp_min(0.0) / rank).collect();
             let mut fit = Fit { parts: parts.to_vec(), scores, loadings, l1: vec![], converged: false };
             (self.descend(views, &mut fit, TRIAL_TOLERANCE), fit)

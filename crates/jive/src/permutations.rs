@@ -1,10 +1,11 @@
 //! Null distributions of eigenvalues, by permutation. Each permutation has its own seed and runs on one thread, so
 //! the result does not depend on the number of threads.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::convert::Infallible;
 
 use itertools::Itertools;
 use polyome_cohort::seed::Seed;
+use polyome_torch::{side_by_side, threads};
 use rand::{Rng, seq::SliceRandom};
 use tch::{Kind, Tensor};
 
@@ -35,22 +36,12 @@ pub fn small_gram(matrix: &Tensor) -> Tensor {
 impl Permutations<'_> {
     /// The upper quantile of each of the values that `draw` gives from `inputs`.
     pub fn quantiles(&self, inputs: &[Tensor], draw: impl Fn(&[Tensor], Seed) -> Vec<f64> + Sync) -> Vec<f64> {
-        let (threads, next) = (tch::get_num_threads(), AtomicUsize::new(0));
-        let work = |inputs: Vec<Tensor>| {
-            tch::set_num_threads(1);
-            let numbers =
-                std::iter::from_fn(|| Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < self.count));
-            numbers
-                .map(|number| draw(&inputs, self.seed.numbered(number as u64)))
-                .inspect(|_| (self.tick)())
-                .collect_vec()
-        };
-        let draws = std::thread::scope(|scope| {
-            let copies = (0..threads).map(|_| inputs.iter().map(Tensor::shallow_clone).collect_vec());
-            let workers = copies.map(|inputs| scope.spawn(|| work(inputs))).collect_vec();
-            workers.into_iter().flat_map(|worker| worker.join().expect("a permutation does not panic")).collect_vec()
+        let copies = (0..threads()).map(|_| inputs.iter().map(Tensor::shallow_clone).collect_vec());
+        let Ok(draws) = side_by_side(copies.collect(), self.count, |inputs, number| {
+            let values = draw(inputs, self.seed.numbered(number as u64));
+            (self.tick)();
+            Ok::<_, Infallible>(values)
         });
-        tch::set_num_threads(threads);
         let place = (1.0 - LEVEL) * (draws.len() - 1) as f64;
         let quantile = |index: usize| {
             let sorted = draws.iter().map(|draw| draw[index]).sorted_by(f64::total_cmp).collect_vec();

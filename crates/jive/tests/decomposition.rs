@@ -7,6 +7,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use tch::{Device, Kind, Tensor};
 
+polyome_torch::tune_process!();
+
 fn normal(seed: Seed, rows: i64, columns: i64) -> Tensor {
     let values: Vec<f64> = seed.generator().sample_iter(StandardNormal).take((rows * columns) as usize).collect();
     Tensor::from_slice(&values).view([rows, columns])

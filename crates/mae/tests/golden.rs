@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::{Column, Form, Network, seed::Seed};
-use polyome_mae::{Batch, FitSettings, Outcome, Shared, ViewData, ViewModel, ViewPlan};
+use polyome_cohort::{Column, ColumnKind, Network, seed::Seed};
+use polyome_mae::{Batch, FitSettings, SharedTerms, TargetLoss, TrainingRows, ViewModel, ViewPlan};
 use polyome_torch::{Compute, DeviceRequest, Precision, to_vec};
 use serde_json::Value;
 use tch::{Device, Tensor};
+
+polyome_torch::tune_process!();
 
 const TOLERANCE: f64 = 1e-9;
 
@@ -45,7 +47,8 @@ fn view_model(problem: &Value, view: usize, data: &[&Vec<f64>], compute: Compute
         ..ViewPlan::default()
     };
     let (shape, data) = ([data.len(), graph.len()], data.iter().copied().cloned().collect::<Vec<_>>());
-    let data = ViewData::new(shape, Arc::new(move |row, values| values.clone_from(&data[row])), None, false, compute);
+    let data =
+        TrainingRows::new(shape, Arc::new(move |row, values| values.clone_from(&data[row])), None, false, compute);
     let mut model = ViewModel::new(plan, data, None, Some(&laplacian));
     for (values, names) in model.parameters.values.iter_mut().zip(view_blocks(view)) {
         values.copy_(&block(&problem["parameters"], &names));
@@ -66,10 +69,12 @@ fn check(problem: &Value, compute: Compute) {
         views.iter().map(|view| view.iter().map(|row| row.iter().any(|cell| !cell.is_nan())).collect()).collect();
     let class = |label: &Value| label.as_u64().map(|class| polyome_cohort::Value::Class(class as usize));
     let values: Vec<_> = problem["labels"].as_array().unwrap().iter().map(class).collect();
-    let (samples, form) =
-        ((0..values.len() as u32).collect::<Vec<_>>(), Form::Class { classes: vec![String::new(); 3], shares: vec![] });
-    let outcomes = vec![Outcome::new(&Column { name: String::new(), form, values }, &samples, &compute)];
-    let batch = Batch { present, shown: None, outcomes, offsets: None };
+    let (samples, kind) = (
+        (0..values.len() as u32).collect::<Vec<_>>(),
+        ColumnKind::Class { classes: vec![String::new(); 3], shares: vec![] },
+    );
+    let losses = vec![TargetLoss::new(&Column { name: String::new(), kind, values }, &samples, &compute)];
+    let batch = Batch { present, shown: None, losses, offsets: None };
 
     let embeddings = compute.zeros(&[views.len() as i64, samples.len() as i64, 3]);
     let mut passes = Vec::new();
@@ -85,7 +90,7 @@ fn check(problem: &Value, compute: Compute) {
 
     let mut settings = FitSettings::default();
     (settings.model.latent, settings.loss.similarity) = (3, problem["weights"]["similarity"].as_f64().unwrap());
-    let mut shared = Shared::new(&settings, views.len(), 3, Seed(0), compute);
+    let mut shared = SharedTerms::new(&settings, views.len(), 3, Seed(0), compute);
     let head_blocks = [vec!["head.weight".to_owned()], vec!["head.bias".to_owned()]];
     for (values, names) in shared.head.as_mut().unwrap().parameters.values.iter_mut().zip(&head_blocks) {
         values.copy_(&block(&problem["parameters"], names));

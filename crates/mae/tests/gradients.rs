@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::{Column, Form, Network, Survival, Value, seed::Seed};
-use polyome_mae::{Batch, FitSettings, Fusion, Outcome, Shared, ViewData, ViewModel, ViewPlan};
+use polyome_cohort::{Column, ColumnKind, Network, Survival, Value, seed::Seed};
+use polyome_mae::{Batch, FitSettings, Fusion, SharedTerms, TargetLoss, TrainingRows, ViewModel, ViewPlan};
 use polyome_torch::{Compute, Precision, to_vec};
 use rand::RngExt;
 use tch::{Device, Kind, Tensor};
+
+polyome_torch::tune_process!();
 
 const WEIGHTS: [f64; 3] = [0.7, 1.3, 0.4];
 const CLASSES: usize = 3;
@@ -34,7 +36,7 @@ struct ViewProblem {
 
 struct Problem {
     views: Vec<ViewProblem>,
-    shared: Shared,
+    shared: SharedTerms,
     batch: Batch,
     case: Case,
 }
@@ -46,18 +48,18 @@ fn uniform(seed: Seed, rows: i64, columns: i64) -> Tensor {
 
 /// A class, a number and a survival time with many ties. Each lacks some labels.
 fn targets(samples: i64) -> [Column; 3] {
-    let column = |form, gap: usize, value: &dyn Fn(usize) -> Value| {
+    let column = |kind, gap: usize, value: &dyn Fn(usize) -> Value| {
         let values = (0..samples as usize).map(|sample| (sample % gap != 1).then(|| value(sample))).collect();
-        Column { name: String::new(), form, values }
+        Column { name: String::new(), kind, values }
     };
     let survival =
         |sample: usize| Value::Survival(Survival { time: (sample * 5 % 7) as f64, event: !sample.is_multiple_of(3) });
     [
-        column(Form::Class { classes: vec![String::new(); CLASSES], shares: vec![] }, 4, &|sample| {
+        column(ColumnKind::Class { classes: vec![String::new(); CLASSES], shares: vec![] }, 4, &|sample| {
             Value::Class(sample % CLASSES)
         }),
-        column(Form::Number { centre: 1.0, spread: 2.0 }, 5, &|sample| Value::Number((sample as f64).sin())),
-        column(Form::Survival { time: String::new() }, 6, &survival),
+        column(ColumnKind::Number { centre: 1.0, spread: 2.0 }, 5, &|sample| Value::Number((sample as f64).sin())),
+        column(ColumnKind::Survival { time: String::new() }, 6, &survival),
     ]
 }
 
@@ -105,7 +107,7 @@ impl Problem {
             let laplacian = Network::new(features as usize, cells.collect()).laplacian();
             let rows: Vec<_> = held.iter().map(|&row| to_vec(&matrix.get(row))).collect();
             let read_row = Arc::new(move |row: usize, values: &mut Vec<f64>| values.clone_from(&rows[row]));
-            let data = ViewData::new([held.len(), features as usize], read_row, None, false, compute);
+            let data = TrainingRows::new([held.len(), features as usize], read_row, None, false, compute);
             let (widths, [reconstruction, network, _], noise) = (case.widths.clone(), WEIGHTS, case.noise);
             let plan = ViewPlan {
                 seed,
@@ -124,19 +126,19 @@ impl Problem {
         let present: Vec<Vec<bool>> =
             views.iter().map(|view| (0..case.samples).map(|sample| view.held.contains(&sample)).collect()).collect();
         let samples: Vec<_> = (0..case.samples as u32).collect();
-        let outcomes = targets(case.samples).iter().map(|target| Outcome::new(target, &samples, &compute)).collect();
+        let losses = targets(case.samples).iter().map(|target| TargetLoss::new(target, &samples, &compute)).collect();
         let offsets = Some(uniform(Seed(8), case.samples, OUTPUTS as i64));
         let mut settings = FitSettings::default();
         (settings.model.latent, settings.model.fusion) = (*case.widths.last().unwrap() as usize, case.fusion);
         settings.loss.similarity = WEIGHTS[2];
-        let shared = Shared::new(&settings, views.len(), OUTPUTS, Seed(9), compute);
+        let shared = SharedTerms::new(&settings, views.len(), OUTPUTS, Seed(9), compute);
         // Every third sample loses its first view if it has the second, and others lose their second.
         let is_shown =
             |view: usize, sample: usize| present[view][sample] && !(sample % 3 == view && present[1 - view][sample]);
         let shown = case
             .drops_views
             .then(|| (0..2).map(|view| (0..samples.len()).map(|sample| is_shown(view, sample)).collect()).collect());
-        Self { views, shared, batch: Batch { present, shown, outcomes, offsets }, case }
+        Self { views, shared, batch: Batch { present, shown, losses, offsets }, case }
     }
 
     /// Our step, which sets the gradients and returns the loss.

@@ -6,7 +6,7 @@
 //! let mut report = Report::new("A run");
 //! report.findings.push("The loss of <b> fell.".into());
 //! report.figure("Training", "The loss at each step.", Figure::lines(["step", "loss"], [Line::new("loss", [(1.0, 0.9), (2.0, 0.4)])]));
-//! assert!(report.html().contains("The loss of &lt;b&gt; fell."));
+//! assert!(report.html(&[], "seed = 0").contains("The loss of &lt;b&gt; fell."));
 //! ```
 
 mod figures;
@@ -22,11 +22,9 @@ pub use points::{Colouring, Points};
 pub struct Report {
     title: String,
     pub findings: Vec<String>,
-    pub warnings: Vec<String>,
     sections: Vec<Section>,
     /// A paragraph that could go in a paper.
     pub methods: String,
-    pub settings: String,
 }
 
 #[derive(Serialize)]
@@ -64,14 +62,14 @@ impl Report {
         }
     }
 
-    pub fn html(&self) -> String {
+    pub fn html(&self, warnings: &[String], settings: &str) -> String {
         // The second script typesets formulas, which no figure has.
         let scripts = plotly::Plot::offline_js_sources();
         let plotly = scripts.split_inclusive("</script>").next().unwrap_or_default();
         let [plotly, style, script] =
             [plotly, include_str!("../assets/report.css"), include_str!("../assets/report.js")]
                 .map(|ours| Value::from_safe_string(ours.into()));
-        let page = context!(report => self, plotly, style, script);
+        let page = context!(report => self, warnings, settings, plotly, style, script);
         Environment::new()
             .render_named_str("report.html", include_str!("../assets/report.html"), page)
             .expect("the template is valid")

@@ -2,6 +2,9 @@
 
 pub fn main() {
     println!("cargo::rerun-if-env-changed=DEP_POLYOME_TORCH_LINK_ARG");
-    let argument = std::env::var("DEP_POLYOME_TORCH_LINK_ARG").expect("polyome-torch is a direct dependency");
-    println!("cargo::rustc-link-arg={argument}");
+    println!("cargo::rustc-link-arg={}", argument());
+}
+
+pub fn argument() -> String {
+    std::env::var("DEP_POLYOME_TORCH_LINK_ARG").expect("polyome-torch is a direct dependency")
 }

@@ -1,5 +1,5 @@
-//! libtorch for Polyome: process start-up, the choice of device, and the few operators that tch lacks.
-//! All of the workspace's `unsafe` code is here.
+//! libtorch for Polyome: process start-up, the choice of device, the few operators that tch lacks, and named tensors
+//! with their checksummed storage. All of the workspace's calls to C are here.
 //!
 //! ```
 //! use polyome_torch::{Compute, Precision, product};
@@ -16,14 +16,25 @@ mod buffer;
 mod compute;
 mod device;
 mod product;
+mod rows;
 mod shim;
 mod sparse;
-mod startup;
+#[doc(hidden)]
+pub mod startup;
+pub mod stored;
+mod tensors;
+mod threads;
 
 pub use adamw::AdamW;
 pub use buffer::HostBuffer;
 pub use compute::{Compute, Precision, to_vec};
 pub use device::{ChosenDevice, DeviceError, DeviceRequest};
-pub use product::{add_product, product};
+pub use product::{TransposedProduct, add_product, product};
+pub use rows::{block_rows, positions_in, stack_rows, unit_columns, unit_rows};
 pub use sparse::Pattern;
-pub use startup::use_threads;
+pub use stored::{Format, StoreError, write_atomically};
+pub use tensors::{Tensors, has_shape, widened};
+pub use threads::{side_by_side, threads, use_threads};
+
+#[cfg(test)]
+tune_process!();

@@ -29,3 +29,30 @@ pub fn add_product(sum: &mut Tensor, left: &Tensor, right: &Tensor) {
         *sum += left.mm(right);
     }
 }
+
+/// `M' F`, added up over blocks of their rows. It is kept transposed, because for a narrow `F` MKL is up to twice as
+/// fast that way round.
+pub struct TransposedProduct(Tensor);
+
+impl TransposedProduct {
+    /// In the type of `factor`, for an `M` with so many columns.
+    pub fn new(columns: i64, factor: &Tensor) -> Self {
+        Self(Tensor::zeros([factor.size()[1], columns], (factor.kind(), factor.device())))
+    }
+
+    /// In one block, and in the type of `matrix`.
+    pub fn of(matrix: &Tensor, factor: &Tensor) -> Tensor {
+        let factor = factor.to_kind(matrix.kind());
+        let mut product = Self::new(matrix.size()[1], &factor);
+        product.add(matrix, &factor);
+        product.finish()
+    }
+
+    pub fn add(&mut self, matrix_rows: &Tensor, factor_rows: &Tensor) {
+        let _ = self.0.addmm_(&factor_rows.tr(), matrix_rows);
+    }
+
+    pub fn finish(self) -> Tensor {
+        self.0.tr().contiguous()
+    }
+}

@@ -13,15 +13,31 @@ const ENVIRONMENT: [&CStr; 3] = [
     c"CUBLAS_WORKSPACE_CONFIG=:4096:8",
 ];
 
-type Initializer = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char);
+pub type Initializer = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char);
 
-#[used]
-#[unsafe(link_section = ".preinit_array")]
-static BEFORE_LIBRARIES: Initializer = restart_with_environment;
+/// Makes a program start with the environment that libtorch runs best in. Call it once, beside `main`.
+///
+/// The program replaces itself before `main` to do that, so this is for programs and cannot be for libraries.
+#[macro_export]
+macro_rules! tune_process {
+    () => {
+        #[used]
+        #[allow(unsafe_code)]
+        #[unsafe(link_section = ".preinit_array")]
+        static BEFORE_LIBRARIES: $crate::startup::Initializer = $crate::startup::restart_with_environment;
+    };
+}
 
 /// Runs before any library's initializer. `setenv` would not last, since libc resets the environment
 /// afterwards, so the process replaces itself. That is cheap here, before libtorch has started.
-unsafe extern "C" fn restart_with_environment(_: c_int, arguments: *const *const c_char, given: *const *const c_char) {
+///
+/// # Safety
+/// Only the loader may call it.
+pub unsafe extern "C" fn restart_with_environment(
+    _: c_int,
+    arguments: *const *const c_char,
+    given: *const *const c_char,
+) {
     // SAFETY: the loader passes null-terminated arrays of C strings, and `environment` is made one too.
     unsafe {
         let mut environment: Vec<_> = (0..).map(|i| *given.add(i)).take_while(|entry| !entry.is_null()).collect();
@@ -41,17 +57,4 @@ unsafe extern "C" fn restart_with_environment(_: c_int, arguments: *const *const
 #[unsafe(no_mangle)]
 extern "C" fn mkl_serv_intel_cpu_true() -> c_int {
     1
-}
-
-/// Sets the number of threads for this thread's tensor operators, and prepares the allocator for a training loop.
-pub fn use_threads(threads: usize) {
-    // A thread's first question copies the count that any thread set last, so that must come before ours.
-    tch::get_num_threads();
-    tch::set_num_threads(threads as i32);
-    // A step frees and takes the same temporaries each time. Keeping them avoids a fault on every page.
-    // SAFETY: mallopt takes no pointers and is thread-safe.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
-    }
 }

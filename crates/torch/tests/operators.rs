@@ -3,6 +3,8 @@
 use polyome_torch::{AdamW, Compute, DeviceRequest, HostBuffer, Pattern, Precision, add_product, product, to_vec};
 use tch::{Device, Kind, Tensor};
 
+polyome_torch::tune_process!();
+
 fn devices(precision: Precision) -> impl Iterator<Item = Compute> {
     let requests = [DeviceRequest::Cpu, DeviceRequest::Cuda(None)].into_iter();
     requests.filter_map(move |request| Some(Compute::new(request.choose(0).ok()?.device, precision)))

@@ -1,11 +1,9 @@
 //! The flags of `jive` and `factor`.
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, ValueEnum};
+use polyome::{FactorMethod, FactorOptions, JiveOptions};
 
-use super::{
-    Destination, Study,
-    values::{assignment, weight},
-};
+use super::{Destination, Study, values::rank};
 
 #[derive(Args)]
 pub struct Jive {
@@ -14,8 +12,8 @@ pub struct Jive {
     #[command(flatten)]
     pub destination: Destination,
     /// The rank of `joint`, of a view, or of a subset such as mrna+mirna. Others are chosen by permutation (repeatable)
-    #[arg(long, value_name = "NAME=RANK", value_parser = assignment)]
-    pub rank: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=RANK", value_parser = rank)]
+    pub rank: Vec<(String, usize)>,
     /// The original model, in which different views' individual scores need not be orthogonal
     #[arg(long)]
     pub original: bool,
@@ -29,10 +27,10 @@ pub struct Jive {
     #[arg(long, value_name = "COLUMN")]
     pub horizontal: Option<String>,
     /// For each rank test
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(20..=100_000))]
-    pub permutations: u32,
+    #[arg(long, value_name = "N", default_value_t = JiveOptions::default().permutations)]
+    pub permutations: usize,
     /// Pairs of features, such as miRNAs and their targets, to look for in the joint loadings
-    #[arg(long, value_name = "FILE", conflicts_with = "horizontal")]
+    #[arg(long, value_name = "FILE")]
     pub links: Option<std::path::PathBuf>,
     /// Also write the joint, individual and residual matrices
     #[arg(long)]
@@ -54,15 +52,31 @@ pub struct Factor {
     #[arg(long, value_enum, ignore_case = true, default_value = "pca")]
     pub method: Method,
     /// The number of factors
-    #[arg(long, value_name = "K", value_parser = value_parser!(u32).range(1..))]
-    pub rank: u32,
+    #[arg(long, value_name = "K")]
+    pub rank: usize,
     /// Zeroes loadings under this share of a typical feature's size, and shrinks the rest
-    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0, value_parser = weight)]
+    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0)]
     pub l1: f64,
     /// Shrinks the loadings by 1 / (1 + WEIGHT)
-    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0, value_parser = weight)]
+    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0)]
     pub l2: f64,
     /// Draws linked features' loadings together; at 1, a feature's neighbours count as much as its data
-    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0, value_parser = weight)]
+    #[arg(long, value_name = "WEIGHT", default_value_t = 0.0)]
     pub smoothing: f64,
+}
+
+impl Jive {
+    pub fn options(&self) -> JiveOptions {
+        let Self { original, sparse, factorial, permutations, matrices, .. } = *self;
+        let (ranks, horizontal, links) = (self.rank.clone(), self.horizontal.clone(), self.links.clone());
+        JiveOptions { ranks, original, sparse, factorial, horizontal, permutations, links, matrices }
+    }
+}
+
+impl Factor {
+    pub fn options(&self) -> FactorOptions {
+        let Self { method, rank, l1, l2, smoothing, .. } = *self;
+        let method = if method == Method::Pca { FactorMethod::Pca } else { FactorMethod::Nmf };
+        FactorOptions { method, rank, l1, l2, smoothing }
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, value_parser};
+use clap::Args;
+use polyome::ExplainOptions;
 
 use super::{
     Destination, Overrides,
@@ -16,17 +17,17 @@ pub struct Explain {
     #[command(flatten)]
     pub destination: Destination,
     /// The nearest samples that each one is linked to
-    #[arg(long, value_name = "K", default_value_t = 15, value_parser = value_parser!(u32).range(1..=200))]
-    pub neighbours: u32,
+    #[arg(long, value_name = "K", default_value_t = ExplainOptions::default().neighbours)]
+    pub neighbours: usize,
     /// The number of clusters [default: the best of 2 to 10]
-    #[arg(long, value_name = "K", value_parser = value_parser!(u32).range(2..=100))]
-    pub clusters: Option<u32>,
+    #[arg(long, value_name = "K")]
+    pub clusters: Option<usize>,
     /// How many features count as the top ones, of a target and of each sample
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
-    pub top: u32,
+    #[arg(long, value_name = "N", default_value_t = ExplainOptions::default().top)]
+    pub top: usize,
     /// Refits, each without a fifth of the training samples, that show how stable the top features are
-    #[arg(long, value_name = "R", default_value_t = 5, value_parser = value_parser!(u32).range(0..=1000))]
-    pub refits: u32,
+    #[arg(long, value_name = "R", default_value_t = ExplainOptions::default().refits)]
+    pub refits: usize,
     /// Write the imputed views even if they have over 50 million cells
     #[arg(long)]
     pub impute: bool,
@@ -41,4 +42,11 @@ pub struct Explain {
     pub clinical: Vec<String>,
     #[command(flatten)]
     pub overrides: Overrides,
+}
+
+impl Explain {
+    pub fn options(&self) -> ExplainOptions {
+        let Self { neighbours, clusters, top, refits, impute, .. } = *self;
+        ExplainOptions { neighbours, clusters, top, refits, impute, survival: self.survival.clone() }
+    }
 }

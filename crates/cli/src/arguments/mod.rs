@@ -9,10 +9,11 @@ mod values;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
+use polyome::Layers;
 
 pub use cluster::{Coordinator, Worker};
 pub use cv::Cv;
-pub use decomposition::{Factor, Jive, Method};
+pub use decomposition::{Factor, Jive};
 pub use explain::Explain;
 use values::{assignment, replicas, share, time_and_event};
 
@@ -118,6 +119,23 @@ pub struct Overrides {
     /// A setting, such as train.steps=500 (repeatable)
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
+}
+
+impl Study {
+    pub fn layers(self) -> Layers {
+        let Self { file, view, network, clinical, target, survival, covariate, group, split, overrides } = self;
+        Layers { file, view, network, clinical, target, survival, covariate, group, split, ..overrides.layers() }
+    }
+
+    pub fn resolve(self) -> polyome::Result<polyome::Study> {
+        polyome::Study::resolve(&self.layers())
+    }
+}
+
+impl Overrides {
+    pub fn layers(self) -> Layers {
+        Layers { set: self.set, reads_variables: true, ..Layers::default() }
+    }
 }
 
 #[derive(Args, Clone, serde::Serialize, serde::Deserialize)]

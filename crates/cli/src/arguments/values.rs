@@ -22,6 +22,7 @@ pub fn host_and_port(text: &str) -> Result<(String, u16), &'static str> {
     parts.filter(|(host, _)| !host.is_empty()).ok_or("expected HOST:PORT")
 }
 
-pub fn weight(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|weight| (0.0..=1e6).contains(weight)).ok_or("expected a number from 0 to a million")
+pub fn rank(text: &str) -> Result<(String, usize), &'static str> {
+    let (name, rank) = assignment(text)?;
+    Ok((name, rank.parse::<u32>().map_err(|_| "a rank is a whole number, 0 or more")? as usize))
 }

@@ -7,61 +7,53 @@ use std::{
     thread,
 };
 
-use polyome_cluster::{Coordinator, Credentials, Retries, Roster, Worker};
-use polyome_cohort::seed::Seed;
-use polyome_mae::{Checkpoints, Error, Result};
-use polyome_torch::ChosenDevice;
+use polyome::{
+    Error, Result, Runner, Study,
+    cluster::{Coordinator, Credentials},
+};
+use xxhash_rust::xxh3::Xxh3;
 
-use super::train::{Run, open_output};
+use super::{start, train};
 use crate::{
     arguments::{self, Destination},
-    output,
-    settings::Settings,
+    progress::Bars,
 };
 
 const RANK_VARIABLES: [&str; 2] = ["JOB_COMPLETION_INDEX", "SLURM_PROCID"];
 
-pub fn coordinator(arguments: &arguments::Coordinator) -> Result<()> {
-    let (settings, credentials) =
-        (Settings::resolve_study(&arguments.study)?, Credentials::read(&arguments.credentials)?);
-    let device = settings.start_process(0, true)?;
-    coordinate(&settings, &device, &arguments.destination, arguments.replicas, listen(arguments.listen)?, credentials)
+pub fn coordinator(arguments: arguments::Coordinator) -> Result<()> {
+    let study = arguments.study.resolve()?;
+    let credentials = Credentials::read(&arguments.credentials)?;
+    let runner = start(&study, 0, true)?;
+    coordinate(&study, runner, &arguments.destination, arguments.replicas, listen(arguments.listen)?, credentials)
 }
 
 pub fn worker(arguments: arguments::Worker) -> Result<()> {
-    let (settings, credentials) =
-        (Settings::resolve_study(&arguments.study)?, Credentials::read(&arguments.credentials)?);
+    let study = arguments.study.resolve()?;
+    let credentials = Credentials::read(&arguments.credentials)?;
     let rank = arguments.rank.or_else(|| RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok()));
     let rank = rank.ok_or_else(|| {
         Error::Input(format!("the worker has no rank. Give --rank, or set {}", RANK_VARIABLES.join(" or ")))
     })?;
-    let (hosted, (host, port)) = (arguments.out.filter(|_| rank == 0), arguments.coordinator);
-    let (device, threads) = (settings.start_process(rank, hosted.is_some())?, tch::get_num_threads() as usize);
+    let hosted = arguments.out.filter(|_| rank == 0);
+    let (host, port) = arguments.coordinator;
+    let address = format!("{host}:{port}");
+    let runner = start(&study, rank, hosted.is_some())?;
     let Some(out) = hosted else {
-        tracing::info!("worker {rank} on {device}");
-        return work(&settings, &device, rank, format!("{host}:{port}"), arguments.listen, credentials);
+        tracing::info!("worker {rank} on {}", runner.device());
+        return runner.work(rank, address, arguments.listen, credentials);
     };
 
     let listener = listen(SocketAddr::new(hosting_interface(&host, arguments.listen), port))?;
-    let beside = (settings.clone(), device.clone(), credentials.clone());
+    let (own_study, own_credentials) = (study.clone(), credentials.clone());
     thread::spawn(move || {
-        let (settings, device, credentials) = beside;
-        polyome_torch::use_threads(threads);
+        let ended = Runner::new(&own_study).and_then(|own| own.work(rank, address, arguments.listen, own_credentials));
         // What the coordinator ends, it reports itself.
-        if let Err(error @ Error::Lost(_)) =
-            work(&settings, &device, rank, format!("{host}:{port}"), arguments.listen, credentials)
-        {
+        if let Err(error @ Error::Lost(_)) = ended {
             crate::fail(&error);
         }
     });
-    coordinate(
-        &settings,
-        &device,
-        &Destination { out, force: arguments.force },
-        arguments.replicas,
-        listener,
-        credentials,
-    )
+    coordinate(&study, runner, &Destination { out, force: arguments.force }, arguments.replicas, listener, credentials)
 }
 
 /// Where `--listen` says; else loopback, if that is where the workers look; else every interface.
@@ -83,27 +75,27 @@ fn listen(address: SocketAddr) -> Result<TcpListener> {
 }
 
 pub fn coordinate(
-    settings: &Settings,
-    device: &ChosenDevice,
+    study: &Study,
+    runner: Runner,
     destination: &Destination,
     replicas: usize,
     listener: TcpListener,
     credentials: Credentials,
 ) -> Result<()> {
-    let output = open_output(destination, settings)?;
-    let launch = launch_fingerprint(settings, &credentials);
-    let roster = Roster { views: settings.views.keys().cloned().collect(), replicas, settings: settings.identity() };
-    let mut coordinator = Coordinator::start(listener, roster, settings.cluster, credentials)?;
+    let output = train::open_output(destination, study)?;
+    let launch = launch_fingerprint(study, &credentials);
+    let mut coordinator = Coordinator::start(study, replicas, listener, credentials)?;
     if !output.was_dismissing(&launch)? {
-        let (mut run, mut retries) = (Run::new(settings, device, &output)?, Retries::new(settings.cluster.restarts));
-        let retry = || retries.allow(Checkpoints::marker(&output::fits(&output.folder)));
-        match coordinator.run(|workers| run.attempt(workers), retry) {
+        let runner = runner.with_checkpoints(&destination.out, destination.force);
+        let trained = coordinator.train(runner.with_progress(&Bars::new()));
+        match trained.and_then(|training| output.save(&training).map(|()| training)) {
+            Ok(training) => train::show(&training.predictions, &output),
             Err(error) if error.is_mistake() => {
                 coordinator.dismiss(Some(&error));
                 return Err(error);
             }
             // After any other failure the workers wait for a new coordinator.
-            result => result?,
+            Err(error) => return Err(error),
         }
         output.begin_dismissal(&launch)?;
     }
@@ -113,31 +105,14 @@ pub fn coordinate(
 
 /// The same only for a coordinator that replaces this one: it has the same credentials, settings and paths, and the
 /// files that it can see have not been touched. Without its workers it has no other way to know the data.
-fn launch_fingerprint(settings: &Settings, credentials: &Credentials) -> String {
-    let start = Seed(0).named(credentials.certificate()).named(&settings.to_toml());
-    let files = settings.inputs().into_iter().filter(|path| Some(path) != settings.study_file.as_ref());
-    let stamps = files
-        .filter_map(|path| path.metadata().ok())
-        .flat_map(|file| [file.size() as i64, file.ctime(), file.ctime_nsec()]);
-    format!("{:016x}", stamps.fold(start, |seed, stamp| seed.numbered(stamp as u64)).0)
-}
-
-pub fn work(
-    settings: &Settings,
-    device: &ChosenDevice,
-    rank: usize,
-    coordinator: String,
-    listen: Option<SocketAddr>,
-    credentials: Credentials,
-) -> Result<()> {
-    let worker = Worker {
-        coordinator,
-        listen,
-        rank,
-        views: settings.sources(),
-        settings: settings.identity(),
-        device: device.device,
-        streaming: settings.data.streaming,
-    };
-    worker.run(settings.cluster, credentials)
+fn launch_fingerprint(study: &Study, credentials: &Credentials) -> String {
+    let mut hasher = Xxh3::new();
+    hasher.update(credentials.certificate().as_bytes());
+    hasher.update(study.settings().to_toml().as_bytes());
+    for file in study.data_files().iter().filter_map(|path| path.metadata().ok()) {
+        [file.size() as i64, file.ctime(), file.ctime_nsec()]
+            .iter()
+            .for_each(|stamp| hasher.update(&stamp.to_le_bytes()));
+    }
+    format!("{:016x}", hasher.digest())
 }

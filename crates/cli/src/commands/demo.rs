@@ -1,7 +1,6 @@
 //! `demo`: `simulate`, then `train --replicas 1`.
 
-use polyome_cohort::simulate::Simulation;
-use polyome_mae::{Error, Result};
+use polyome::{Error, Result, Simulation};
 
 use super::{simulate, train};
 use crate::{
@@ -15,20 +14,12 @@ pub fn run(Demo { out, force, mut overrides }: Demo) -> Result<()> {
     let temporary = || tempfile::Builder::new().prefix("polyome-demo-").tempdir().map(tempfile::TempDir::keep);
     let folder = out.map_or_else(temporary, Ok).map_err(Error::storage(&std::env::temp_dir()))?;
     let (cohort, run) = (folder.join("cohort"), folder.join("run"));
-    let simulation = Simulation {
-        seed: 0,
-        samples: 600,
-        features: vec![1000, 500, 100],
-        network_density: None,
-        missing_views: 0.1,
-        missing_cells: 0.01,
-        noise: 2.0,
-    };
+    let simulation = Simulation { missing_cells: 0.01, ..Simulation::default() };
     simulate::write(&simulation, &Destination { out: cohort.clone(), force })?;
     tracing::info!("simulated {} patients in {}", simulation.samples, cohort.display());
 
     let study = Study { file: Some(cohort.join("study.toml")), overrides, ..Study::default() };
-    train::run(&Train { study, destination: Destination { out: run, force }, replicas: Some(1) })?;
+    train::run(Train { study, destination: Destination { out: run, force }, replicas: Some(1) })?;
     console::show(format!(
         "\nFor clusters and top features:\n  polyome explain {0}/run --out {0}/explained",
         folder.display()

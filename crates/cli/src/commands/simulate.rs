@@ -1,23 +1,20 @@
 //! `simulate`.
 
-use polyome_cohort::simulate::Simulation;
-use polyome_mae::{Error, Result};
+use polyome::{Error, Result, Settings, Simulation};
 
 use crate::{
-    arguments::{Destination, Overrides, Simulate, Study},
+    arguments::{Destination, Simulate},
     console,
     output::{Claim, Command, Output},
-    settings::Settings,
 };
 
-pub fn run(arguments: &Simulate) -> Result<()> {
-    let overrides = Overrides { set: arguments.overrides.set.clone() };
-    let settings = Settings::resolve(&Study { overrides, ..Study::default() })?;
+pub fn run(arguments: Simulate) -> Result<()> {
+    let settings = Settings::resolve(&arguments.overrides.layers())?;
     let simulation = Simulation {
         seed: arguments.seed.unwrap_or(settings.seed),
         samples: arguments.samples as usize,
         features: arguments.features.iter().map(|&features| features as usize).collect(),
-        network_density: arguments.network_density.clone(),
+        network_density: arguments.network_density,
         missing_views: arguments.missing_views,
         missing_cells: arguments.missing_cells,
         noise: arguments.noise,

@@ -13,14 +13,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use polyome_cluster::{Credentials, Retries, shutdown};
-use polyome_mae::{Checkpoints, Error, Result};
+use polyome::cluster::{Credentials, Retries, shutdown};
+use polyome::{Error, Result, Settings, Study, checkpoints};
 use rustix::{
     fs::{MemfdFlags, memfd_create},
     process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid},
 };
 
-use crate::{arguments::Destination, console, output, settings::Settings};
+use crate::{arguments::Destination, console};
 pub use role::Role;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -43,9 +43,9 @@ impl Drop for Process {
     }
 }
 
-pub fn supervise(mut settings: Settings, destination: &Destination, replicas: usize) -> Result<()> {
-    let workers = settings.views.len() * replicas;
-    settings.threads = settings.threads_each(workers);
+pub fn supervise(study: &Study, destination: &Destination, replicas: usize) -> Result<()> {
+    let workers = study.settings().views.len() * replicas;
+    let settings = Settings { threads: study.threads_each(workers), ..study.settings().clone() };
     tracing::info!("starting a coordinator and {workers} workers, {replicas} for each view");
     let run = || {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -109,7 +109,7 @@ fn watch(roles: Vec<Role>, listener: &TcpListener) -> io::Result<Ending> {
                 _ => {}
             }
             let name = process.role.name();
-            if !is_preempted && !retries.allow(Checkpoints::marker(&output::fits(&process.role.destination.out))) {
+            if !is_preempted && !retries.allow(checkpoints::marker(&process.role.destination.out)) {
                 let limit = "That is more failures in a row than cluster.restarts allows";
                 return Err(io::Error::other(format!("{name} ended with {status}{}. {limit}", likely_cause(status))));
             }

@@ -10,8 +10,8 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use polyome_cluster::Credentials;
-use polyome_mae::{Error, Result};
+use polyome::cluster::Credentials;
+use polyome::{Dataset, Error, Result, Settings, Study};
 use rustix::{
     fs::{MemfdFlags, memfd_create},
     process::{Pid, Signal, getppid, set_parent_process_death_signal},
@@ -21,7 +21,6 @@ use serde::{Deserialize, Serialize};
 use crate::{
     arguments::{Destination, Display},
     commands,
-    settings::Settings,
 };
 
 /// Holds the number of that file's descriptor.
@@ -78,14 +77,13 @@ impl Role {
         }
         let Self { rank, settings, destination, replicas, coordinator, credentials, .. } = self;
         rank.inspect(|_| crate::memory::report_to_supervisor());
-        let device = settings.start_process(rank.unwrap_or(0), rank.is_none());
+        let study = Study::new(&Dataset::new(), &settings)?;
+        let runner = commands::start(&study, rank.unwrap_or(0), rank.is_none());
         let Some(rank) = rank else {
             let listener = io::stdin().as_fd().try_clone_to_owned().map_err(|error| Error::Lost(error.to_string()))?;
-            return commands::coordinate(&settings, &device?, &destination, replicas, listener.into(), credentials);
+            return commands::coordinate(&study, runner?, &destination, replicas, listener.into(), credentials);
         };
-        match device
-            .and_then(|device| commands::work(&settings, &device, rank, coordinator.to_string(), None, credentials))
-        {
+        match runner.and_then(|runner| runner.work(rank, coordinator.to_string(), None, credentials)) {
             // Either the coordinator or the supervisor reports it, once.
             Err(Error::Input(mistake)) => {
                 let _ = writeln!(io::stdout(), "{mistake}");

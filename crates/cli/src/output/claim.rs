@@ -6,11 +6,10 @@ use std::{
 };
 
 use itertools::Itertools;
-use polyome_mae::{Error, Result};
+use polyome::{Error, Result, Study};
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
-use crate::settings::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -50,8 +49,8 @@ impl Claim {
         Self { command, names: names.into_iter().map(|name| name.to_string()).collect(), inputs: vec![] }
     }
 
-    pub fn reading_study(self, settings: &Settings) -> Self {
-        self.reading(settings.inputs())
+    pub fn reading_study(self, study: &Study) -> Self {
+        self.reading(study.inputs())
     }
 
     pub fn reading(mut self, inputs: impl IntoIterator<Item = PathBuf>) -> Self {

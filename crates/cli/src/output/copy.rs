@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use itertools::Itertools;
-use polyome_mae::{Error, Result};
+use polyome::{Error, Result};
 
 use super::{Claim, Output, SUMMARY, record::Record};
 use crate::arguments::Destination;

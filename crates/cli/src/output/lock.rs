@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use polyome_mae::{Error, Result};
+use polyome::{Error, Result};
 
 use super::{private, record::Record};
 

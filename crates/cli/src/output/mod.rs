@@ -3,40 +3,29 @@
 
 mod claim;
 mod copy;
-mod coverage;
-mod labels;
 mod lock;
-mod page;
-pub mod predictions;
 mod record;
-mod results;
 mod staging;
-mod table;
-mod unfinished;
 
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use polyome_mae::{Error, FOLDER_FILES, Result};
+use polyome::{
+    Error, Result, Save,
+    checkpoints::{self, Unfinished},
+    files::SUMMARY,
+};
 
-use crate::arguments::Destination;
+use crate::{arguments::Destination, console};
 pub use claim::{Claim, Command};
 pub use copy::copy;
-pub use coverage::{COVERAGE, Coverage};
-pub use labels::Labels;
 use lock::Lock;
 pub use lock::turn;
 use record::{Record, Stage, Written};
-pub use results::{EMBEDDINGS, PREDICTIONS, Results, SCORES, SETTINGS, SUMMARY, SURVIVAL, summary_text, write_summary};
 use staging::Staging;
-pub use table::{TableWriter, inert};
-pub use unfinished::fits;
-
-pub const MODEL: &str = "model";
 
 pub struct Output {
     pub folder: PathBuf,
-    force: bool,
     claim: Claim,
     _lock: Lock,
 }
@@ -44,17 +33,6 @@ pub struct Output {
 /// Holds the record, the locks and the staging folder.
 fn private(folder: &Path) -> PathBuf {
     folder.join(".polyome")
-}
-
-/// The files of a saved model, within a run's folder.
-pub fn model_files() -> [String; 2] {
-    FOLDER_FILES.map(|name| format!("{MODEL}/{name}"))
-}
-
-/// The start of a file's name for the view or group of this number: its name, if any file system would take that.
-pub fn file_stem(index: usize, name: &str) -> String {
-    let is_plain = name.len() < 100 && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
-    if is_plain { name.into() } else { format!("view.{index}") }
 }
 
 impl Output {
@@ -69,7 +47,11 @@ impl Output {
     }
 
     fn locked(Destination { out: folder, force }: &Destination, claim: Claim, lock: Lock) -> Result<Self> {
-        let (record, unfinished) = (Record::read(folder)?, unfinished::command_in(folder));
+        let record = Record::read(folder)?;
+        let unfinished = checkpoints::unfinished(folder).map(|run| match run {
+            Unfinished::Training => Command::Train,
+            Unfinished::CrossValidation => Command::Cv,
+        });
         let displaced = claim.displaced(folder, &record, &[])?;
         if unfinished.is_some_and(|other| other != claim.command && claim.command != Command::Check)
             && claim.writes(SUMMARY)
@@ -88,8 +70,14 @@ impl Output {
                 "{} already holds {name}. Choose another --out, or replace it with --force",
                 folder.display()
             ))),
-            None => Ok(Self { folder: folder.clone(), force: *force, claim, _lock: lock }),
+            None => Ok(Self { folder: folder.clone(), claim, _lock: lock }),
         }
+    }
+
+    /// Publishes a result, with the warnings of this process beside its own.
+    pub fn save(&self, result: &impl Save) -> Result<()> {
+        let warnings = console::warnings().into_iter().chain(result.overview().warnings.clone()).unique().collect_vec();
+        self.publish(|folder| result.save_with_warnings(folder, &warnings))
     }
 
     /// Has `write` fill an empty folder, and then makes its files the results.
@@ -133,7 +121,7 @@ impl Output {
     pub fn close(&self) -> Result<()> {
         self.set_stage(Stage::Finished)?;
         let has_checkpoints = matches!(self.claim.command, Command::Train | Command::Cv);
-        if has_checkpoints { unfinished::clear(&self.folder) } else { Ok(()) }
+        if has_checkpoints { checkpoints::clear(&self.folder) } else { Ok(()) }
     }
 
     fn set_stage(&self, stage: Stage) -> Result<()> {

@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use polyome_mae::{Error, Result, write_atomically};
+use polyome::{Error, Result, process::write_atomically};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -66,7 +66,7 @@ impl Record {
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        write_atomically(&private(folder).join(FILE), &serde_json::to_vec_pretty(self).expect("it is plain data"))
+        Ok(write_atomically(&private(folder).join(FILE), &serde_json::to_vec_pretty(self).expect("it is plain data"))?)
     }
 
     /// The command that wrote the file as it now is. A link is never ours.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Clinical, ClinicalTable, Link, joint_header};
 use crate::{
-    Error, Note, Result,
+    Error, Note, Result, Topic,
     column::as_number,
     error::quoted,
     examples,
@@ -141,6 +141,7 @@ impl Clinical {
         let found = format!("Its column {} has {}", quoted(&own.header[own.key]), examples(&own.index.ids));
         let problem = "none of its columns has the views' samples, or the ids of another clinical table";
         Error::in_file(&own.path, format!("{problem}. {found}; the views have {}", examples(samples)))
+            .about(Topic::Ids(own.path.clone()))
     }
 
     /// How the tables were joined to the cohort's `samples`. It fails if a sample could have several ids.

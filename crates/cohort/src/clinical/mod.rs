@@ -3,14 +3,14 @@
 mod join;
 mod table;
 
-use std::{
-    fmt::Display,
-    path::{Path, PathBuf},
-};
+use std::{fmt::Display, path::Path};
 
 use itertools::Itertools;
 
-use crate::{Error, Result, column::as_number, error::quoted, examples, text::is_missing, words::find_column};
+use crate::{
+    Error, Input, Result, Table, Topic, column::as_number, error::quoted, examples, text::is_missing,
+    words::find_column,
+};
 pub use table::ClinicalTable;
 
 pub struct Clinical {
@@ -56,9 +56,13 @@ impl Clinical {
         Self::read_all(&[path.into()], &[])
     }
 
-    /// There must be a path. A table that has any of `id_columns` is keyed by one of those.
-    pub fn read_all(paths: &[PathBuf], id_columns: &[String]) -> Result<Self> {
-        let tables: Vec<_> = paths.iter().map(|path| ClinicalTable::read(path, id_columns)).try_collect()?;
+    /// There must be a table. A table that has any of `id_columns` is keyed by one of those.
+    pub fn read_all(inputs: &[Input<Table>], id_columns: &[String]) -> Result<Self> {
+        let tables: Vec<_> = inputs
+            .iter()
+            .zip(1..)
+            .map(|(input, number)| ClinicalTable::read(input, number, id_columns))
+            .try_collect()?;
         Ok(Self { header: joint_header(&tables), event_values: Vec::new(), tables, links: vec![Link::Samples] })
     }
 
@@ -162,6 +166,7 @@ impl Clinical {
     /// An error that names the file and the column, and goes on with `problem`.
     pub(crate) fn bad_column(&self, name: &str, problem: impl Display) -> Error {
         Error::in_file(&self.table_of(name).path, format!("column {name:?} {problem}"))
+            .about(Topic::Column(name.into()))
     }
 
     /// Fails if the name is misspelt. Until the views have shown a table's orientation, it may name a row.

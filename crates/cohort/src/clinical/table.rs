@@ -8,11 +8,11 @@ use std::{
 use itertools::Itertools;
 
 use crate::{
-    Error, Note, Result,
-    formats::{clinical_lines, lines_of_rows},
+    Error, Input, Note, Result, Table,
+    formats::{clinical_lines, lines_of_rows, memory},
     ids::{IdIndex, IdSet, Key},
     limits::{TABLE_BYTES, check_shape},
-    text::{Comments, Content, Lines, Record, Records, Table, is_missing},
+    text::{self, Comments, Content, Lines, Record, Records, is_missing},
     words::{names_ids, names_samples},
 };
 
@@ -36,9 +36,12 @@ pub struct ClinicalTable {
 
 impl ClinicalTable {
     /// If it has any of `id_columns`, only they can be its key.
-    pub(super) fn read(path: &Path, id_columns: &[String]) -> Result<Self> {
-        let (lines, notes) = clinical_lines(path)?;
-        Self::from_lines(path, lines, notes, id_columns)
+    pub(super) fn read(input: &Input<Table>, number: usize, id_columns: &[String]) -> Result<Self> {
+        let (lines, notes) = match input {
+            Input::File(path) => clinical_lines(path)?,
+            Input::Memory(table) => (memory::lines(table, Path::new(&format!("clinical table {number}")))?, vec![]),
+        };
+        Self::from_lines(&lines.path.clone(), lines, notes, id_columns)
     }
 
     pub(super) fn transposed(&self) -> Result<Self> {
@@ -52,7 +55,7 @@ impl ClinicalTable {
     }
 
     fn from_lines(path: &Path, lines: Lines, notes: Vec<Note>, id_columns: &[String]) -> Result<Self> {
-        let Table { header, mut records } = Table::new(Records::new(lines)?)?;
+        let text::Table { header, mut records } = text::Table::new(Records::new(lines)?)?;
         header.require_names()?;
         let (mut record, mut rows, mut bytes) = (Record::default(), Vec::new(), 0);
         while records.read(&mut record)? {

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Clinical, Note, Result, Survival, examples, text::is_placeholder};
+use crate::{Clinical, Note, Result, Survival, examples, seed::Seed, text::is_placeholder};
 pub use cells::{as_number, read_greatest, read_labels, read_numbers, thousands_note};
 use numbers::mean_and_deviation;
 
@@ -19,7 +19,7 @@ const MOST_CLASSES: usize = 1000;
 /// What a model remembers of a column. Its statistics are those of the training samples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-pub enum Form {
+pub enum ColumnKind {
     Class {
         classes: Vec<String>,
         shares: Vec<f64>,
@@ -46,7 +46,7 @@ pub enum Value {
 pub struct Column {
     pub name: String,
     #[serde(flatten)]
-    pub form: Form,
+    pub kind: ColumnKind,
     /// For each sample of the cohort. They are never stored with a model.
     #[serde(skip)]
     pub values: Vec<Option<Value>>,
@@ -63,14 +63,24 @@ pub enum Reading {
     NumberOrText,
 }
 
-impl Form {
-    /// How many scores a model gives for it.
+impl ColumnKind {
+    /// How many logits a model gives for it.
     pub fn outputs(&self) -> usize {
         if let Self::Class { classes, .. } = self { classes.len() } else { 1 }
     }
 }
 
 impl Value {
+    /// A fingerprint of a cell and of `start`. Stored models hold these.
+    pub fn digest(cell: Option<Self>, start: Seed) -> Seed {
+        match cell {
+            None => start.named("missing"),
+            Some(Self::Class(class)) => start.numbered(class as u64),
+            Some(Self::Number(number)) => start.numbered(number.to_bits()),
+            Some(Self::Survival(known)) => start.numbered(known.time.to_bits()).numbered(known.event.into()),
+        }
+    }
+
     pub fn class(self) -> Option<usize> {
         if let Self::Class(class) = self { Some(class) } else { None }
     }
@@ -109,9 +119,9 @@ impl Column {
         if are_all {
             classes.sort_by(|a, b| as_number(a).partial_cmp(&as_number(b)).expect("they are finite"));
         }
-        let form = match classes.len() {
+        let kind = match classes.len() {
             0 => return refuse("has no value for any training sample".into()),
-            _ if is_number => Form::Number { centre: 0.0, spread: 1.0 },
+            _ if is_number => ColumnKind::Number { centre: 0.0, spread: 1.0 },
             // Such as ids, dates, or numbers with a unit.
             count if reading != Reading::Class && count > MOST_NUMBERED_CLASSES.max(labelled / 2) => {
                 let cure = "Write plain numbers, or list the column in data.classes";
@@ -120,21 +130,21 @@ impl Column {
                     examples(classes)
                 ));
             }
-            1..=MOST_CLASSES => Form::Class { classes, shares: vec![] },
+            1..=MOST_CLASSES => ColumnKind::Class { classes, shares: vec![] },
             count => return refuse(format!("has {count} classes, and the limit is {MOST_CLASSES}")),
         };
-        Ok(Self { name: name.into(), form, values: vec![] }.filled(clinical, samples)?.fitted_on(training))
+        Ok(Self { name: name.into(), kind, values: vec![] }.filled(clinical, samples)?.fitted_on(training))
     }
 
     pub fn read_survival(clinical: &Clinical, time: &str, event: &str, samples: &[String]) -> Result<Self> {
-        Self { name: event.into(), form: Form::Survival { time: time.into() }, values: vec![] }
+        Self { name: event.into(), kind: ColumnKind::Survival { time: time.into() }, values: vec![] }
             .filled(clinical, samples)
     }
 
     /// The same column, with the values of these samples.
     pub fn filled(&self, clinical: &Clinical, samples: &[String]) -> Result<Self> {
-        let values = match &self.form {
-            Form::Class { classes, .. } => {
+        let values = match &self.kind {
+            ColumnKind::Class { classes, .. } => {
                 let mut places: HashMap<_, _> = classes.iter().map(|class| class.to_lowercase()).zip(0..).collect();
                 let mut place = |label: String| {
                     let next = places.len();
@@ -142,17 +152,17 @@ impl Column {
                 };
                 read_labels(clinical, &self.name, samples)?.into_iter().map(|label| label.map(&mut place)).collect()
             }
-            Form::Number { .. } => {
+            ColumnKind::Number { .. } => {
                 let cure = "Write numbers only, or list the column in data.classes";
                 let numbers = read_numbers(clinical, &self.name, samples, f64::NEG_INFINITY, cure)?;
                 numbers.into_iter().map(|number| number.map(Value::Number)).collect()
             }
-            Form::Survival { time } => {
+            ColumnKind::Survival { time } => {
                 let known = Survival::read(clinical, time, &self.name, samples)?;
                 known.into_iter().map(|known| known.map(Value::Survival)).collect()
             }
         };
-        Ok(Self { name: self.name.clone(), form: self.form.clone(), values })
+        Ok(Self { name: self.name.clone(), kind: self.kind.clone(), values })
     }
 
     /// What was assumed in reading these samples' values.
@@ -163,12 +173,12 @@ impl Column {
             let shown = examples(placeholders.iter().unique());
             Note::new(format!("values of {} that count as missing ({}): {shown}", self.name, placeholders.len()))
         });
-        let more = match &self.form {
-            Form::Survival { time } => {
+        let more = match &self.kind {
+            ColumnKind::Survival { time } => {
                 Survival::read_with_notes(clinical, time, &self.name, samples).map(|read| read.1)
             }
-            Form::Number { .. } => thousands_note(clinical, &self.name).map(Vec::from_iter),
-            Form::Class { .. } => Ok(vec![]),
+            ColumnKind::Number { .. } => thousands_note(clinical, &self.name).map(Vec::from_iter),
+            ColumnKind::Class { .. } => Ok(vec![]),
         };
         missing.into_iter().chain(more.unwrap_or_default()).collect()
     }
@@ -177,16 +187,16 @@ impl Column {
     pub fn fitted_on(mut self, training: &[u32]) -> Self {
         let known = self.among(training).collect_vec();
         let count = known.len().max(1) as f64;
-        match &mut self.form {
-            Form::Class { classes, shares } => {
+        match &mut self.kind {
+            ColumnKind::Class { classes, shares } => {
                 let counts = known.iter().filter_map(|value| value.class()).counts();
                 *shares =
                     (0..classes.len()).map(|class| counts.get(&class).map_or(0.0, |&n| n as f64 / count)).collect();
             }
-            Form::Number { centre, spread } => {
+            ColumnKind::Number { centre, spread } => {
                 (*centre, *spread) = mean_and_deviation(&known.iter().filter_map(|value| value.number()).collect_vec());
             }
-            Form::Survival { .. } => {}
+            ColumnKind::Survival { .. } => {}
         }
         self
     }
@@ -199,10 +209,10 @@ impl Column {
     /// What these samples lack for the column to be learnt from them.
     pub fn lack(&self, samples: &[u32]) -> Option<&'static str> {
         let is_constant = self.among(samples).all_equal();
-        match self.form {
-            Form::Class { .. } => is_constant.then_some("fewer than two classes"),
-            Form::Number { .. } => is_constant.then_some("fewer than two different values"),
-            Form::Survival { .. } => {
+        match self.kind {
+            ColumnKind::Class { .. } => is_constant.then_some("fewer than two classes"),
+            ColumnKind::Number { .. } => is_constant.then_some("fewer than two different values"),
+            ColumnKind::Survival { .. } => {
                 (!self.among(samples).filter_map(Value::survival).any(|known| known.event)).then_some("no event")
             }
         }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Column, Form, Value};
+use super::{Column, ColumnKind, Value};
 use crate::preprocess::quantile;
 
 /// A number this many standard deviations from the others is a code or a slip, such as an age of 999.
@@ -23,7 +23,7 @@ impl Column {
         let sound = training.iter().copied().filter(is_sound).collect_vec();
         let farthest = sound.iter().filter_map(|&sample| distance(sample)).fold(0.0, f64::max);
         let mut fitted = self.fitted_on(&sound);
-        if let Form::Number { spread, .. } = &mut fitted.form {
+        if let ColumnKind::Number { spread, .. } = &mut fitted.kind {
             *spread = spread.max(2.0 * farthest / ABSURD);
         }
         fitted
@@ -31,7 +31,7 @@ impl Column {
 
     /// A number's z-score, unless it is absurd.
     pub fn z_score(&self, sample: u32) -> Option<f64> {
-        let Form::Number { centre, spread } = self.form else { return None };
+        let ColumnKind::Number { centre, spread } = self.kind else { return None };
         Some((self.values[sample as usize]?.number()? - centre) / spread).filter(|score| score.abs() <= ABSURD)
     }
 

@@ -9,6 +9,7 @@ mod geo;
 mod hdf5;
 mod long;
 mod matrix_market;
+pub(crate) mod memory;
 mod modality;
 mod parquet;
 mod portal;
@@ -117,8 +118,25 @@ impl ViewSource {
 impl Matrix {
     /// Reads the cells into `values`. A packed store is mapped instead.
     pub fn read(source: &ViewSource, values: Values) -> Result<Self> {
+        let label = source.label();
+        let mut matrix = match &source.array {
+            Some(array) => memory::matrix(array, &label, values)?,
+            None => Self::read_file(source, values)?,
+        };
+        // Only a table's orientation can be overruled.
+        if matrix.axes.is_table() {
+            matrix.axes.samples_in = source.samples.or(matrix.axes.samples_in);
+        }
+        if matrix.values.is_empty() {
+            let reasons: String = matrix.axes.notes.iter().map(|note| format!("; {}", note.text)).collect();
+            return Err(Error::in_file(&label, format!("the table has no values{reasons}")));
+        }
+        Ok(matrix)
+    }
+
+    fn read_file(source: &ViewSource, values: Values) -> Result<Self> {
         let path = &source.file;
-        let mut matrix = match Format::of(path)? {
+        match Format::of(path)? {
             Format::Store => store::open(path),
             Format::Array => array::read(source, values),
             Format::Hdf5 => guarded(path, || hdf5::matrix(source, values)),
@@ -130,16 +148,7 @@ impl Matrix {
                 None => sample_files::read(path, source, values),
             },
             Format::Text | Format::Workbook | Format::Parquet => read_lines(source, values),
-        }?;
-        // Only a table's orientation can be overruled.
-        if matrix.axes.is_table() {
-            matrix.axes.samples_in = source.samples.or(matrix.axes.samples_in);
         }
-        if matrix.values.is_empty() {
-            let reasons: String = matrix.axes.notes.iter().map(|note| format!("; {}", note.text)).collect();
-            return Err(Error::in_file(path, format!("the table has no values{reasons}")));
-        }
-        Ok(matrix)
     }
 }
 

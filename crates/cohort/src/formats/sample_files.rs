@@ -95,7 +95,7 @@ fn choose(folder: &Path, source: &ViewSource) -> Result<(Vec<PathBuf>, Vec<PathB
 fn samples(folder: &Path, files: &[PathBuf]) -> Result<(Vec<String>, Option<Note>)> {
     let (names, mut listed) = (files.iter().map(|path| file_name(path)).collect_vec(), HashMap::new());
     for sheet in sheets(folder) {
-        let sheet = Clinical::read_all(&[sheet], &["File Name".into()])?;
+        let sheet = Clinical::read_all(&[sheet.into()], &["File Name".into()])?;
         for (file, ids) in sheet.column("Sample ID", &names)?.into_iter().enumerate() {
             // A file of copy numbers names the tumour and its normal.
             let ids = ids.into_iter().flat_map(|ids| ids.split(',')).map(str::trim);

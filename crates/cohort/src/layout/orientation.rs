@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::{
-    Axes, Axis, Error, Result, SamplesIn, examples,
+    Axes, Axis, Error, Result, SamplesIn, Topic, examples,
     ids::{Key, best_key, is_barcode},
     words::{names_features, names_samples},
 };
@@ -92,7 +92,7 @@ impl<'a> Candidates<'a> {
         let (rows, columns) = (examples(self.axes.rows.names()), examples(self.axes.columns.names()));
         let cure = "Add --set views.NAME.samples=rows, or =columns, with the view's name";
         let problem = format!("it is unclear whether its samples are the rows ({rows}) or the columns ({columns})");
-        Error::in_file(&self.axes.path, format!("{problem}. {cure}"))
+        Error::in_file(&self.axes.path, format!("{problem}. {cure}")).about(Topic::Orientation(self.axes.path.clone()))
     }
 
     fn unmatched(&self, others: &[String]) -> Error {
@@ -101,6 +101,7 @@ impl<'a> Candidates<'a> {
         let cure = "If a table links the two kinds of id, such as samples and patients, add it with --clinical. If the \
                     ids are a part of the columns' names, add --set 'views.NAME.columns=PREFIX * SUFFIX'";
         Error::in_file(&self.axes.path, format!("it has no sample id in common with the other files. {found}. {cure}"))
+            .about(Topic::Ids(self.axes.path.clone()))
     }
 }
 

@@ -9,9 +9,8 @@ use crate::{
     Error, Result,
     error::quoted,
     examples,
-    formats::table_lines,
     limits::MOST_EDGES,
-    text::{Notation, Record, Records, number},
+    text::{Lines, Notation, Record, Records, number},
 };
 
 const STRING_SCORE: &str = "combined_score";
@@ -39,9 +38,14 @@ pub struct Edges {
 }
 
 /// `nodes` adds the numbers that a name stands for, if any, to a vector.
-pub fn read(path: &Path, min_score: Option<f64>, mut nodes: impl FnMut(&str, &mut Vec<u32>)) -> Result<Edges> {
+pub fn read(
+    path: &Path,
+    lines: Lines,
+    min_score: Option<f64>,
+    mut nodes: impl FnMut(&str, &mut Vec<u32>),
+) -> Result<Edges> {
     let is_sif = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".sif");
-    let mut records = if is_sif { Records::untitled } else { Records::new }(table_lines(path)?)?;
+    let mut records = if is_sif { Records::untitled } else { Records::new }(lines)?;
     let columns = if is_sif { Columns::Sif } else { Columns::of(&mut records, path)? };
     let first = if let Columns::List { ends, .. } = columns { ends[0] } else { 0 };
     let names = examples(records.head.iter().filter_map(|record| record.text(first, path).ok()).unique());

@@ -7,7 +7,13 @@ mod rewire;
 
 use std::path::Path;
 
-use crate::{Error, Result, ViewSource, examples, limits::MOST_EDGES, matrix::base_name, seed::Seed};
+use crate::{
+    Error, Result, SparseRows, ViewSource, examples,
+    formats::{memory, table_lines},
+    limits::MOST_EDGES,
+    matrix::base_name,
+    seed::Seed,
+};
 use genes::GeneTable;
 pub(crate) use names::Names;
 
@@ -21,12 +27,8 @@ pub struct Network {
     edges: Vec<Edge>,
 }
 
-/// `D - G` in compressed rows, for the network `G` scaled to Frobenius norm 1.
-pub struct Laplacian {
-    pub starts: Vec<i32>,
-    pub columns: Vec<i32>,
-    pub values: Vec<f64>,
-}
+/// `D - G`, for the network `G` scaled to Frobenius norm 1. Each row starts with its diagonal cell.
+pub type Laplacian = SparseRows<f64>;
 
 impl Network {
     /// Drops self-loops and zero weights. An edge given twice, in either direction, keeps its greater weight.
@@ -40,7 +42,12 @@ impl Network {
 
     /// The view's network over its `features`, if it has one.
     pub fn read(source: &ViewSource, features: &[String]) -> Result<Option<Self>> {
-        let Some(path) = &source.network else { return Ok(None) };
+        let lines = match (&source.edges, &source.network) {
+            (Some(table), _) => memory::lines(table, Path::new(&format!("the network of view {}", source.name)))?,
+            (None, Some(path)) => table_lines(path)?,
+            (None, None) => return Ok(None),
+        };
+        let path = &lines.path.clone();
         let mut names = Names::new(features.iter().map(|name| base_name(name)));
         let table = source.genes.as_ref().map(|path| GeneTable::read(path, features, &names)).transpose()?;
         let nodes = table.as_ref().map_or(features, |table| &table.genes);
@@ -49,7 +56,7 @@ impl Network {
         }
         source.aliases.iter().try_for_each(|path| names.add_aliases(path))?;
 
-        let found = edges::read(path, source.min_score, |name, nodes| nodes.extend(names.find(name)))?;
+        let found = edges::read(path, lines, source.min_score, |name, nodes| nodes.extend(names.find(name)))?;
         let network = Self::new(nodes.len(), found.edges);
         if network.edges.is_empty() {
             let weak = if found.weak > 0 {
@@ -87,7 +94,7 @@ impl Network {
         self.edges.iter().map(|edge| edge.2).fold(0.0, f64::max)
     }
 
-    fn both_ways(&self) -> impl Iterator<Item = Edge> {
+    fn both_ways(&self) -> impl Iterator<Item = Edge> + Clone {
         self.edges.iter().flat_map(|&(a, b, weight)| [(a, b, weight), (b, a, weight)])
     }
 
@@ -118,21 +125,16 @@ impl Network {
         let greatest = self.strongest();
         let norm = (2.0 * self.edges.iter().map(|edge| (edge.2 / greatest).powi(2)).sum::<f64>()).sqrt();
 
-        // Each row starts with its diagonal cell.
-        let mut starts = vec![1; self.features + 1];
-        starts[0] = 0;
-        self.both_ways().for_each(|(row, _, _)| starts[row as usize + 1] += 1);
-        (0..self.features).for_each(|row| starts[row + 1] += starts[row]);
-        let count = starts[self.features] as usize;
-        let (mut columns, mut values, mut last) = (vec![0; count], vec![0.0; count], starts.clone());
-        (0..self.features).for_each(|row| columns[starts[row] as usize] = row as i32);
-        for (row, column, weight) in self.both_ways() {
-            let (row, weight) = (row as usize, weight / greatest / norm);
-            last[row] += 1;
-            (columns[last[row] as usize], values[last[row] as usize]) = (column as i32, -weight);
-            values[starts[row] as usize] += weight;
-        }
-        Laplacian { starts, columns, values }
+        let scaled =
+            self.both_ways().map(|(row, column, weight)| (row as usize, column as i32, weight / greatest / norm));
+
+        let mut degrees = vec![0.0; self.features];
+        scaled.clone().for_each(|(row, _, weight)| degrees[row] += weight);
+        let diagonal = degrees.iter().enumerate().map(|(row, &degree)| (row, row as i32, degree));
+        SparseRows::from_cells(
+            self.features,
+            diagonal.chain(scaled.map(|(row, column, weight)| (row, column, -weight))),
+        )
     }
 }
 

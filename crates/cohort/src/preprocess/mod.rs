@@ -8,6 +8,7 @@ mod moments;
 mod outliers;
 mod profile;
 mod ranks;
+mod stored;
 mod training;
 mod transform;
 
@@ -17,6 +18,7 @@ use crate::{Scale, Transform, Zeros};
 pub use comparison::{Comparison, Mismatch};
 pub use depth::Depth;
 pub use ranks::{QUANTILES, Ranks};
+pub use stored::StoredWith;
 pub(crate) use training::quantile;
 pub use transform::Transformer;
 

@@ -38,6 +38,20 @@ pub struct Simulation {
     pub noise: f64,
 }
 
+impl Default for Simulation {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            samples: 600,
+            features: vec![1000, 500, 100],
+            network_density: None,
+            missing_views: 0.1,
+            missing_cells: 0.0,
+            noise: 2.0,
+        }
+    }
+}
+
 impl Simulation {
     /// Writes the views, their networks, `clinical.tsv`, `study.toml`, and the factors and loadings in `truth/`.
     pub fn write(&self, folder: &Path) -> io::Result<()> {

@@ -59,8 +59,11 @@ impl Study {
         let starts = |path: &Path, start| path.file_name().unwrap().to_string_lossy().starts_with(start);
         paths.retain(|path| !starts(path, "gdc_sample_sheet") && !starts(path, "case_lists"));
         let (tables, views): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| starts(path, "clinical"));
-        let mut clinical =
-            (!tables.is_empty()).then(|| Clinical::read_all(&tables, &self.source.study_keys)).transpose()?;
+        let mut clinical = (!tables.is_empty())
+            .then(|| {
+                Clinical::read_all(&tables.into_iter().map(Into::into).collect::<Vec<_>>(), &self.source.study_keys)
+            })
+            .transpose()?;
         let read = |file| Matrix::read(&ViewSource { file, ..self.source.clone() }, Values::in_memory());
         let matrices = views.into_iter().map(read).collect::<Result<Vec<_>>>()?;
         let layout =
