@@ -242,3 +242,33 @@ fn barcodes_join_views_and_the_clinical_table() {
     let splits = |run: &str| lab.table(&format!("{run}/predictions.tsv")).iter().filter(|row| row[1] == "test").count();
     assert_eq!((lab.table("barcodes/predictions.tsv").len(), splits("barcodes")), (102, splits("plain")));
 }
+
+/// As the Python package hands a view over.
+fn write_array(lab: &Lab, name: &str, rows: &[Vec<String>], is_scratch: bool) {
+    let cells = rows[1..].iter().flat_map(|row| &row[1..]).map(|cell| cell.parse().unwrap_or(f32::NEG_INFINITY));
+    let cells: Vec<_> = cells.flat_map(f32::to_le_bytes).collect();
+    let mut bytes = [*b"\x89POLYARR", 1_u64.to_le_bytes(), (4096 + cells.len() as u64).to_le_bytes()].concat();
+    bytes.resize(4096, 0);
+    let ids: Vec<_> = rows[1..].iter().map(|row| &row[0]).collect();
+    let index = serde_json::json!({
+        "rows": ids, "columns": rows[0][1..], "title": "sample", "is_frame": true, "is_scratch": is_scratch,
+    });
+    lab.write(name, [bytes, cells, index.to_string().into_bytes()].concat());
+}
+
+#[test]
+fn an_array_that_is_handed_over_trains_as_its_table_does() {
+    let lab = Lab::new();
+    lab.run("train study.toml --out run");
+    write_array(&lab, "kept", &lab.table("view1.tsv"), false);
+    write_array(&lab, "scratch", &lab.table("view2.tsv"), true);
+    lab.run("train study.toml --view view1=kept --view view2=scratch --out arrays");
+    lab.assert_identical("run", "arrays");
+
+    assert!(lab.refusal("check study.toml --view view2=scratch").contains("already used"));
+    let whole = std::fs::read(lab.path("kept")).unwrap();
+    for length in [8, 20, 5000, whole.len() - 1] {
+        lab.write("cut", &whole[..length]);
+        assert!(lab.refusal("check study.toml --view view1=cut").contains("this array is damaged"));
+    }
+}

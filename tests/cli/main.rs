@@ -13,6 +13,7 @@ mod handshake;
 mod kubernetes;
 mod launch;
 mod leaks;
+mod library;
 mod manual;
 mod mistakes;
 mod monitoring;

@@ -28,8 +28,8 @@ pub fn set_ready(ready: bool) {
 pub fn serve_admin(address: &str, device: &str, runs_the_loop: bool) -> Result<SocketAddr> {
     let serve = || -> std::result::Result<_, Box<dyn std::error::Error>> {
         let listener = TcpListener::bind(address)?;
-        let (bound, handle) =
-            (listener.local_addr()?, PrometheusBuilder::new().set_buckets(&BUCKET_SECONDS)?.install_recorder()?);
+        let bound = listener.local_addr()?;
+        let handle = PrometheusBuilder::new().set_buckets(&BUCKET_SECONDS)?.install_recorder()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(async { Door::new(listener, false) })?;
         let upkeep = handle.clone();

@@ -35,7 +35,8 @@ impl Credentials {
             authority.distinguished_name.push(DnType::CommonName, "Polyome run authority");
             let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
 
-            let (mut member, key) = (CertificateParams::new([NAME.into()])?, KeyPair::generate()?);
+            let mut member = CertificateParams::new([NAME.into()])?;
+            let key = KeyPair::generate()?;
             member.distinguished_name.push(DnType::CommonName, NAME);
             member.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
             let certificate = member.signed_by(&key, &authority)?.pem();

@@ -43,7 +43,9 @@ impl Roster {
         if let Some(changes) = differences(&self.settings, &hello.settings.clone().into_iter().collect()) {
             return Some(format!("its settings differ from the coordinator's: {changes}"));
         }
-        let (views, replicas, size) = (self.views.len(), self.replicas, self.size());
+        let views = self.views.len();
+        let replicas = self.replicas;
+        let size = self.size();
         (hello.rank as usize >= size)
             .then(|| format!("{views} views with {replicas} replicas have ranks 0 to {}", size - 1))
     }

@@ -84,7 +84,8 @@ impl Packet {
             let bytes = Bytes::from_owner(HostBuffer::copy_of(&tensor));
             chunks.extend(bytes.chunks(CHUNK_BYTES).map(|chunk| Content::Chunk(bytes.slice_ref(chunk))));
         }
-        let (Stamp { generation, fit, step }, body) = (self.stamp, Some(self.body));
+        let Stamp { generation, fit, step } = self.stamp;
+        let body = Some(self.body);
         let message = Message { generation, fit, step, tensors: headers, leaving: self.leaving, body };
         [Content::Message(message.into())]
             .into_iter()
@@ -103,7 +104,8 @@ impl Packet {
             body.filter(|_| headers.len() <= MOST_TENSORS).ok_or_else(|| Error::unexpected("an unknown message"))?;
         let mut tensors = Tensors::default();
         for header in headers {
-            let (mut awaited, mut chunks) = (byte_length(&header)?, Vec::new());
+            let mut awaited = byte_length(&header)?;
+            let mut chunks = Vec::new();
             while awaited > 0 {
                 match next_content(frames).await? {
                     Some(Content::Chunk(chunk)) if (1..=awaited.min(CHUNK_BYTES)).contains(&chunk.len()) => {
@@ -135,7 +137,8 @@ fn byte_length(TensorHeader { shape, wide, .. }: &TensorHeader) -> Result<usize>
 
 fn assemble(header: &TensorHeader, chunks: Vec<Bytes>) -> Tensor {
     let shape: Vec<_> = header.shape.iter().map(|&size| size as i64).collect();
-    let (mut buffer, mut start) = (HostBuffer::zeros(&shape, if header.wide { Kind::Double } else { Kind::Float }), 0);
+    let mut buffer = HostBuffer::zeros(&shape, if header.wide { Kind::Double } else { Kind::Float });
+    let mut start = 0;
     for chunk in chunks {
         buffer.as_mut()[start..][..chunk.len()].copy_from_slice(&chunk);
         start += chunk.len();

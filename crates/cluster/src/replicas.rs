@@ -40,7 +40,8 @@ impl<'a> Group<'a> {
         transport: &Transport,
         arrivals: &mut mpsc::UnboundedReceiver<Arrival>,
     ) -> Result<()> {
-        let (replica, generation) = (self.replica, self.stamp.generation);
+        let replica = self.replica;
+        let generation = self.stamp.generation;
         let link_up = async {
             let mut others = Vec::new();
             for (lower, address) in addresses[..replica].iter().enumerate() {

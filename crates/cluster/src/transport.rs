@@ -48,7 +48,8 @@ impl Transport {
 
     pub fn listen(&self, listener: TcpListener) -> Result<mpsc::UnboundedReceiver<Arrival>> {
         let _entered = self.runtime.enter();
-        let (door, (arrivals, receiver)) = (Door::new(listener, true).map_err(lost)?, mpsc::unbounded_channel());
+        let door = Door::new(listener, true).map_err(lost)?;
+        let (arrivals, receiver) = mpsc::unbounded_channel();
         let reception = Reception { arrivals, strangers: door.strangers.clone(), settings: self.settings };
         let service = link_server::LinkServer::new(reception);
         let incoming = unfold(door, async |door| Some((Ok::<_, Infallible>(door.next().await), door)));
@@ -124,7 +125,8 @@ impl link_server::Link for Reception {
         addresses.inspect(|&(theirs, _)| self.strangers.admit(theirs));
         let mut link = Link::new("a new peer".into(), outgoing, request.into_inner());
         link.addresses = addresses.map(|(theirs, ours)| (theirs.ip().to_canonical(), ours.ip().to_canonical()));
-        let (arrivals, wait) = (self.arrivals.clone(), self.settings.timeout());
+        let arrivals = self.arrivals.clone();
+        let wait = self.settings.timeout();
         tokio::spawn(async move {
             if let Ok(Ok(Packet { stamp, body: Body::Hello(hello), .. })) = timeout(wait, link.receive()).await {
                 let _ = arrivals.send(Arrival { generation: stamp.generation, hello, link });

@@ -56,8 +56,8 @@ impl Worker {
         let bound = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) =
             bound.map_err(|error| Error::Input(format!("cannot listen on {address}: {error}")))?;
-        let (hello, arrivals) =
-            (handshake::hello(self.rank, &self.settings, address.to_string()), transport.listen(listener)?);
+        let hello = handshake::hello(self.rank, &self.settings, address.to_string());
+        let arrivals = transport.listen(listener)?;
         let mut member = Member { worker: self, transport: &transport, hello, arrivals, shard: None };
         loop {
             let join = || {
@@ -107,7 +107,8 @@ fn acknowledge(transport: &Transport, mut link: Link) {
 
 /// Tries again while the coordinator may yet come.
 fn patiently<T>(settings: &ClusterSettings, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    let (started, mut reported) = (Instant::now(), false);
+    let started = Instant::now();
+    let mut reported = false;
     loop {
         match attempt() {
             Err(Error::Lost(reason)) if started.elapsed() >= settings.patience() => {
@@ -123,8 +124,10 @@ fn patiently<T>(settings: &ClusterSettings, mut attempt: impl FnMut() -> Result<
 impl Member<'_> {
     /// Serves one generation. Returns `Ok` when the whole run is complete.
     fn serve(&mut self, link: &mut Link) -> Result<()> {
-        let (Worker { rank, views, device, streaming, .. }, runtime) = (self.worker, &self.transport.runtime);
-        let (first, replica) = (runtime.block_on(link.receive())?, rank / views.len());
+        let Worker { rank, views, device, streaming, .. } = self.worker;
+        let runtime = &self.transport.runtime;
+        let first = runtime.block_on(link.receive())?;
+        let replica = rank / views.len();
         let addresses = match first.body {
             Body::Welcome(welcome) if replica < welcome.replicas.len() => welcome.replicas,
             Body::Finished(_) => return Ok(()),

@@ -47,7 +47,8 @@ impl Survival {
         let mut notes = coding.into_iter().chain(thousands_note(clinical, time)?).collect_vec();
         let with_outcome = |had_event| events.iter().positions(|&event| event == Some(had_event)).collect_vec();
         for (had_event, which) in [(false, "censored samples"), (true, "samples with an event")] {
-            let (own, others) = (with_outcome(had_event), with_outcome(!had_event));
+            let own = with_outcome(had_event);
+            let others = with_outcome(!had_event);
             let untimed = own.iter().copied().filter(|&sample| times[sample].is_none()).collect_vec();
             for column in other_times(clinical, time, event, had_event).filter(|_| !untimed.is_empty()) {
                 let taken = take_later(&mut times, &untimed, &read_greatest(clinical, column, samples)?);
@@ -102,7 +103,8 @@ fn read_events(clinical: &Clinical, column: &str, samples: &[String]) -> Result<
     let entries = clinical.event_values.iter().filter_map(|entry| entry.rsplit_once('='));
     let stated =
         entries.filter(|(name, _)| name.trim().to_lowercase() == column.to_lowercase()).map(|(_, value)| code(value));
-    let (stated, texts) = (stated.collect_vec(), clinical.column(column, samples)?);
+    let stated = stated.collect_vec();
+    let texts = clinical.column(column, samples)?;
     let codes = texts.iter().flatten().map(|text| code(text)).unique().sorted().collect_vec();
     if !stated.is_empty() {
         let note = Note::new(format!(

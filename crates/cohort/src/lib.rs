@@ -1,5 +1,5 @@
-//! From users' files or arrays to an aligned cohort: readers, sample matching, networks, preprocessing, the packed store and
-//! the simulator.
+//! From users' files or arrays to an aligned cohort: readers, sample matching, networks, preprocessing, the packed
+//! store and the simulator.
 //!
 //! ```
 //! use polyome_cohort::{Layout, Matrix, Values, View, ViewSource};

@@ -48,7 +48,8 @@ impl<'a> FeatureMatcher<'a> {
 
     /// `given` are the file's features, with their repeats numbered.
     pub(crate) fn find(&self, given: &[String]) -> Matches {
-        let (mut columns, mut ambiguous) = (vec![None; self.features.len()], HashSet::new());
+        let mut columns = vec![None; self.features.len()];
+        let mut ambiguous = HashSet::new();
         let is_exact = |column: usize, feature: usize| given[column] == self.features[feature];
         let claims = given
             .iter()

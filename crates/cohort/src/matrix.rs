@@ -74,7 +74,9 @@ impl Matrix {
         if rows.is_empty() && columns.is_empty() {
             return Ok(());
         }
-        let (width, mut filled, cells) = (self.axes.columns.len(), 0, &mut self.values[..]);
+        let width = self.axes.columns.len();
+        let mut filled = 0;
+        let cells = &mut self.values[..];
         let ends = columns.iter().map(|&column| column as usize).chain([width]);
         let runs = [0].into_iter().chain(ends.clone().map(|end| end + 1)).zip(ends).filter(|(start, end)| start < end);
         let runs = runs.collect_vec();
@@ -127,7 +129,9 @@ fn transpose(values: &mut Values, rows: usize, columns: usize) -> Result<()> {
         });
     }
 
-    let (cells, mut is_placed, mut carried) = (&mut values[..], vec![false; bands * columns], vec![0.0; run]);
+    let cells = &mut values[..];
+    let mut is_placed = vec![false; bands * columns];
+    let mut carried = vec![0.0; run];
     for start in 0..is_placed.len() {
         let mut place = start;
         carried.copy_from_slice(&cells[start * run..][..run]);

@@ -33,7 +33,8 @@ impl Sketch {
     fn new(place: usize, length: usize, cell: impl Fn(usize) -> f32) -> Option<Self> {
         let probes = (0..length).step_by(length.div_ceil(PROBES)).map(|index| (index as f32, cell(index)));
         let (indices, cells): (Vec<_>, Vec<_>) = probes.filter(|(_, cell)| !cell.is_nan()).unzip();
-        let (are_enough, is_whole) = (cells.len() >= LEAST_CELLS, cells.iter().all(|cell| cell.fract() == 0.0));
+        let are_enough = cells.len() >= LEAST_CELLS;
+        let is_whole = cells.iter().all(|cell| cell.fract() == 0.0);
         let counts_from = |first: f32| cells.iter().zip(&indices).all(|(cell, index)| *cell == first + index);
         // Row numbers have gaps once a table has been filtered.
         let is_small = |&cell: &f32| (0.0..(MOST_GAP * length) as f32).contains(&cell);
@@ -86,7 +87,9 @@ impl Usual {
 impl Matrix {
     /// Lets the cohort judge which rows, and unless the user `chose_columns` which columns, are measurements.
     pub(crate) fn sketched(mut self, chose_columns: bool) -> Self {
-        let (rows, columns, values) = (self.axes.rows.len(), self.axes.columns.len(), &self.values[..]);
+        let rows = self.axes.rows.len();
+        let columns = self.axes.columns.len();
+        let values = &self.values[..];
         let sketch = |count: usize, length: usize, [across, along]: [usize; 2]| {
             let edges = (0..count.min(EDGE)).into_par_iter().chain(count.saturating_sub(EDGE).max(EDGE)..count);
             edges

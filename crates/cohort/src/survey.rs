@@ -13,8 +13,8 @@ const EVENT_WORDS: [&str; 2] = ["status", "event"];
 /// `survivals` come first, then others that the names show, such as `OS_MONTHS` with `OS_STATUS`, or `os_days` with
 /// `os`. A column that cannot be read, or does not vary, is left out.
 pub fn survey(clinical: &Clinical, samples: &[String], survivals: &[(&str, &str)]) -> Vec<Column> {
-    let (names, all) =
-        (&clinical.header[..clinical.header.len().min(MOST_COLUMNS)], (0..samples.len() as u32).collect_vec());
+    let names = &clinical.header[..clinical.header.len().min(MOST_COLUMNS)];
+    let all = (0..samples.len() as u32).collect_vec();
     let stem = |name: &str, endings: &[&str]| {
         let name = name.to_lowercase();
         endings

@@ -25,7 +25,8 @@ const GROWTH: usize = 1 << 24;
 
 pub enum Values {
     Memory(Vec<f32>),
-    /// A store that is being written, or an array that was handed over. The kernel keeps in memory only as much of it as fits.
+    /// A store that is being written, or an array that was handed over. The kernel keeps in memory only as much of
+    /// it as fits.
     Writing {
         path: PathBuf,
         file: File,

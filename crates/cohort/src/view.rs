@@ -131,7 +131,8 @@ impl View {
 
 /// Of the observed cells, in running sums that the compiler can vectorise.
 fn count_and_mean(row: &[f32]) -> (u32, f32) {
-    let (count, mut sums) = (row.iter().filter(|value| !value.is_nan()).count(), [0.0; 16]);
+    let count = row.iter().filter(|value| !value.is_nan()).count();
+    let mut sums = [0.0; 16];
     for cells in row.chunks(sums.len()) {
         sums.iter_mut().zip(cells).for_each(|(sum, cell)| *sum += if cell.is_nan() { 0.0 } else { *cell });
     }

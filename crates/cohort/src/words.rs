@@ -20,7 +20,8 @@ pub fn letters(name: &str) -> String {
 
 /// The runs of letters, in lower case. `ModelID` has two.
 pub fn words(name: &str) -> Vec<String> {
-    let (mut spaced, mut follows_lower_case) = (String::new(), false);
+    let mut spaced = String::new();
+    let mut follows_lower_case = false;
     for letter in name.chars() {
         spaced.extend((follows_lower_case && letter.is_uppercase()).then_some(' '));
         spaced.push(if letter.is_alphabetic() { letter } else { ' ' });

@@ -29,7 +29,8 @@ pub fn associate(samples: &[(usize, Value)]) -> Option<Association> {
 
 /// The statistic, and its degrees of freedom. The covariance is singular, and more so if a group is never at risk.
 fn log_rank(LogRank { excess, covariance }: LogRank) -> (f64, usize) {
-    let (excess, covariance) = (Tensor::from_slice(&excess), Tensor::from_slice2(&covariance));
+    let excess = Tensor::from_slice(&excess);
+    let covariance = Tensor::from_slice2(&covariance);
     let inverse = covariance.pinverse(1e-10);
     let rank = inverse.mm(&covariance).trace().double_value(&[]).round();
     (excess.dot(&inverse.mv(&excess)).double_value(&[]), rank as usize)

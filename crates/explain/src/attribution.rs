@@ -98,7 +98,8 @@ impl<'a> Attributor<'a> {
             .iter()
             .enumerate()
             .flat_map(|(view, frozen)| frozen.preprocessing.inputs().map(move |feature| (view, feature)));
-        let (contrasts, constants) = (Tensor::from_slice2(&contrasts).tr(), Tensor::from_slice(&constants));
+        let contrasts = Tensor::from_slice2(&contrasts).tr();
+        let constants = Tensor::from_slice(&constants);
         Ok(Self { model, task, views, inputs: inputs.collect(), frozen, explained, contrasts, constants })
     }
 
@@ -139,14 +140,16 @@ impl<'a> Attributor<'a> {
         }
         let features = slopes.into_iter().zip(&inputs).map(|(mut slopes, inputs)| slopes.g_mul_(inputs)).collect_vec();
         let views = Tensor::stack(&features.iter().map(|view| view.sum_dim_intlist(2, false, None)).collect_vec(), 2);
-        let (inputs, features) = (Tensor::cat(&inputs, 1), Tensor::cat(&features, 2));
+        let inputs = Tensor::cat(&inputs, 1);
+        let features = Tensor::cat(&features, 2);
         Ok(Attributed { inputs, features, views, reference: reference.tr(), covariates: covariates.tr() })
     }
 }
 
 /// Explained x samples x width: the gradient of `embedding * head` to the first layer's output, averaged over the path.
 fn mean_gradient(frozen: &FrozenView, inputs: &Tensor, head: &Tensor) -> Tensor {
-    let (moved, layers) = (inputs.mm(&frozen.blocks[0]), frozen.blocks[2..].chunks(2).collect_vec());
+    let moved = inputs.mm(&frozen.blocks[0]);
+    let layers = frozen.blocks[2..].chunks(2).collect_vec();
     let before_each_relu = |share: f64| {
         let next = |(output, layer): &(Tensor, usize)| {
             Some((layers.get(*layer)?[1].addmm(&output.relu(), &layers[*layer][0]), layer + 1))

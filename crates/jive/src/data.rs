@@ -41,8 +41,8 @@ impl Data {
             counts += band.isnan().logical_not().sum_dim_intlist(0, false, Kind::Double);
         }
         let has_gaps = counts.sum(None).double_value(&[]) < matrix.numel() as f64;
-        let (missing, centre) =
-            (has_gaps.then(|| matrix.isnan()), sums / counts.clamp_min(1.0) * f64::from(is_centred));
+        let missing = has_gaps.then(|| matrix.isnan());
+        let centre = sums / counts.clamp_min(1.0) * f64::from(is_centred);
         matrix -= centre.to_kind(matrix.kind());
         let _ = matrix.nan_to_num_(0.0, None, None);
         let norm = energy(&matrix).sqrt();

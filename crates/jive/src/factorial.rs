@@ -13,14 +13,13 @@ use crate::{
 
 /// The parts of a standard `fit`, with its joint rank dealt out among the subsets of the views.
 pub fn split_joint(views: &[Data], fit: &Fit, permutations: &Permutations) -> Vec<Part> {
-    let (mut parts, rank) = (fit.parts.clone(), fit.parts[0].rank as i64);
+    let mut parts = fit.parts.clone();
+    let rank = fit.parts[0].rank as i64;
     if rank == 0 || views.len() < 3 {
         return parts;
     }
-    let (joint, projectors) = (
-        fit.scores.narrow(1, 0, rank),
-        (0..views.len()).map(|view| active_directions(views, view, fit, permutations)).collect_vec(),
-    );
+    let joint = fit.scores.narrow(1, 0, rank);
+    let projectors = (0..views.len()).map(|view| active_directions(views, view, fit, permutations)).collect_vec();
     // Distinct weights give each subset of the views its own eigenvalue, and so its own eigenvectors.
     let weighted = projectors.iter().zip(0..).map(|(projector, index)| projector * 2_f64.powi(-index));
     let directions = weighted

@@ -68,14 +68,16 @@ impl Part {
 impl Jive {
     /// The most components that can be orthogonal to one another, and how many these parts need to be.
     pub fn room(&self, views: &[Data], parts: &[Part]) -> (usize, usize) {
-        let (joint, others) = (parts[0].rank, parts[1..].iter().map(|part| part.rank));
+        let joint = parts[0].rank;
+        let others = parts[1..].iter().map(|part| part.rank);
         let needed = joint + if self.is_original { others.max().unwrap_or(0) } else { others.sum() };
         ((views[0].rows() - 1).min(views.iter().map(Data::features).sum()), needed)
     }
 
     /// The ranks must have [room](Self::room). The views' missing cells are left filled.
     pub fn fit(&self, views: &mut [Data], parts: &[Part]) -> Fit {
-        let (rank, device) = (parts.iter().map(|part| part.rank as i64).sum(), views[0].matrix.device());
+        let rank = parts.iter().map(|part| part.rank as i64).sum();
+        let device = views[0].matrix.device();
         let start = polar(&(uniform(Seed(0), views[0].rows() as i64, rank, device) - 0.5));
         let start = if parts.len() == 1 { krylov::improved(views, &start) } else { start };
         let mut fit = Fit { parts: parts.to_vec(), scores: start, loadings: vec![], l1: vec![], converged: false };
@@ -151,7 +153,9 @@ impl Fit {
 
     /// `data` is view number `view`.
     pub fn shares(&self, data: &Data, view: usize) -> Shares {
-        let (loadings, mut residual, mut energies) = (&self.loadings[view], 0.0, self.mask(|_| false));
+        let loadings = &self.loadings[view];
+        let mut residual = 0.0;
+        let mut energies = self.mask(|_| false);
         for (start, band) in bands(&data.matrix) {
             let scores = self.scores.narrow(0, start, band.size()[0]);
             let errors = data.masked(start, &band - scores.mm(&loadings.tr()), 0.0);
@@ -160,7 +164,8 @@ impl Fit {
             energies += (scores.square() * observed.mm(&loadings.square())).sum_dim_intlist(0, false, None);
         }
         // With missing cells or a penalty the components overlap a little, so they share what is explained.
-        let (energies, residual) = (to_vec(&energies), f64::min(residual, 1.0));
+        let energies = to_vec(&energies);
+        let residual = f64::min(residual, 1.0);
         let total: f64 = energies.iter().sum();
         let residual = if total > 0.0 { residual } else { 1.0 };
         Shares {
@@ -181,7 +186,8 @@ impl Fit {
             .map(|loadings| loadings.tr().mm(loadings))
             .reduce(|a, b| a + b)
             .expect("there is a view");
-        let (turn, mut start) = (strengths.zeros_like(), 0);
+        let turn = strengths.zeros_like();
+        let mut start = 0;
         for rank in self.parts.iter().map(|part| part.rank as i64).filter(|&rank| rank > 0) {
             let own = |matrix: &Tensor| matrix.narrow(0, start, rank).narrow(1, start, rank);
             let sorting = || {

@@ -27,7 +27,8 @@ pub fn improved(views: &mut [Data], start: &Tensor) -> Tensor {
         return start.shallow_clone();
     }
     views.iter_mut().for_each(Data::prepare);
-    let (mut basis, mut images) = (start.shallow_clone(), Vec::<Tensor>::new());
+    let mut basis = start.shallow_clone();
+    let mut images = Vec::<Tensor>::new();
     for _ in 0..products {
         if let Some(image) = images.last() {
             // Twice, because what is left after once may be only rounding.

@@ -30,7 +30,9 @@ impl Nmf {
     pub fn fit(&self, views: &mut [Data]) -> Fit {
         let parts = [Part { views: (0..views.len()).collect(), rank: self.rank }];
         let leading = Jive { tolerance: 1e-3, ..Jive::default() }.fit(views, &parts);
-        let (rows, rank, device) = (views[0].rows() as i64, self.rank as i64, leading.scores.device());
+        let rows = views[0].rows() as i64;
+        let rank = self.rank as i64;
+        let device = leading.scores.device();
         // From the singular vectors' positive parts, with and without a floor, and at random.
         let random = (0..RANDOM_STARTS)
             .map(|number| uniform(Seed(self.seed).numbered(number), rows, rank, device).pow_tensor_scalar(3));
@@ -51,7 +53,8 @@ impl Nmf {
     /// Returns the objective.
     fn descend(&self, views: &mut [Data], fit: &mut Fit, tolerance: f64) -> f64 {
         let energy = |views: &[Data]| views.iter().map(Data::energy).sum::<f64>();
-        let (mut objective, mut total) = (f64::INFINITY, energy(views));
+        let mut objective = f64::INFINITY;
+        let mut total = energy(views);
         // Changes under this are rounding.
         let floor = if views[0].matrix.kind() == Kind::Double { 1e-14 } else { 1e-7 };
         let factors =

@@ -29,7 +29,8 @@ impl Smoothing {
         let degrees: Vec<_> = starts[..starts.len() - 1].iter().map(|&start| values[start as usize]).collect();
         let scale =
             weight * degrees.iter().filter(|&&degree| degree > 0.0).count() as f64 / degrees.iter().sum::<f64>();
-        let (values, degrees) = (compute.upload(values) * scale, compute.upload(&degrees).view([-1, 1]) * scale);
+        let values = compute.upload(values) * scale;
+        let degrees = compute.upload(&degrees).view([-1, 1]) * scale;
         Self { pattern: Pattern::new(starts, columns, compute), values, degrees }
     }
 }
@@ -78,7 +79,8 @@ impl Penalty {
     pub(crate) fn by_bic(projected: &Tensor, total: f64, cells: f64) -> Self {
         let mut squares = to_vec(&projected.square());
         squares.sort_unstable_by(|a, b| b.total_cmp(a));
-        let (mut error, mut best) = (total, (cells * total.ln(), 0_usize));
+        let mut error = total;
+        let mut best = (cells * total.ln(), 0_usize);
         for (count, square) in (1..).zip(&squares) {
             error = (error - square).max(total * 1e-12);
             let criterion = cells * error.ln() + cells.ln() * count as f64;

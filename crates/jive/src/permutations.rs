@@ -81,13 +81,17 @@ impl Permutations<'_> {
     /// scores `taken`, and its rows may be centred. Each shuffle is treated alike, or noise would seem to
     /// have structure.
     pub fn individual(&self, view: &Tensor, taken: &Tensor, centres_rows: bool) -> Vec<f64> {
-        let (rows, features, device) = (view.size()[0], view.size()[1] as usize, view.device());
+        let rows = view.size()[0];
+        let features = view.size()[1] as usize;
+        let device = view.device();
         let mut by_feature = vec![0.0_f32; view.numel()];
         view.tr().copy_data(&mut by_feature, view.numel());
         let is_wide = rows as usize <= features;
         let block = if is_wide { BLOCK_CELLS.div_ceil(rows as usize) } else { features } * rows as usize;
         self.quantiles(&[polar(taken).to_kind(Kind::Float)], |inputs, seed| {
-            let (taken, mut generator, mut cells) = (&inputs[0], seed.generator(), Vec::new());
+            let taken = &inputs[0];
+            let mut generator = seed.generator();
+            let mut cells = Vec::new();
             let sums = by_feature.chunks(block).map(|source| {
                 source.clone_into(&mut cells);
                 cells.chunks_mut(rows as usize).for_each(|feature| feature.shuffle(&mut generator));

@@ -28,9 +28,11 @@ impl Projection {
 
     /// Each of `views` is centred and scaled as in the fit, in f64, with NaN for missing cells.
     pub fn scores(&self, views: &[Tensor]) -> Tensor {
-        let (loadings, cells) = (Tensor::cat(&self.loadings, 0), Tensor::cat(views, 1));
+        let loadings = Tensor::cat(&self.loadings, 0);
+        let cells = Tensor::cat(views, 1);
         let fillers = Tensor::cat(&self.fillers, 0);
-        let (pull, missing) = (cells.nan_to_num(0.0, None, None).mm(&loadings), cells.isnan());
+        let pull = cells.nan_to_num(0.0, None, None).mm(&loadings);
+        let missing = cells.isnan();
         let scores = pull.mm(&self.coupling.pinverse(1e-12));
         // Views x components: which have any loading, and samples x views: which have any cell.
         let members = Tensor::stack(

@@ -61,7 +61,9 @@ impl RankSearch<'_> {
     pub fn run(&self, jive: &Jive, views: &mut [Data]) -> (Vec<Part>, Vec<RankTest>) {
         let quick = Jive { is_original: jive.is_original, tolerance: TOLERANCE, ..Jive::default() };
         let mut fit = quick.fit(views, &Part::standard(0, &vec![0; views.len()]));
-        let (mut seen, mut tests, mut nulls) = (Vec::new(), Vec::new(), views.iter().map(|_| None).collect_vec());
+        let mut seen = Vec::new();
+        let mut tests = Vec::new();
+        let mut nulls = views.iter().map(|_| None).collect_vec();
         for round in 1..=MOST_ROUNDS {
             let mut parts = fit.parts.clone();
             for (index, (part, given)) in parts.iter_mut().zip(&self.given).enumerate() {
@@ -102,7 +104,8 @@ impl RankSearch<'_> {
     }
 
     fn test_individual(&self, view: &Data, index: usize, fit: &Fit, null: &mut Option<Null>) -> (Vec<f64>, Vec<f64>) {
-        let (rows, joint_rank) = (view.present.view(-1).nonzero().view(-1), fit.parts[0].rank);
+        let rows = view.present.view(-1).nonzero().view(-1);
+        let joint_rank = fit.parts[0].rank;
         let rest = remainder(view, index, fit, |part| part.views.len() > 1).index_select(0, &rows);
         let total = inner(&rest, &rest);
         let profile = rest.square().sum_dim_intlist(0, false, Kind::Double) / total.max(f64::MIN_POSITIVE);

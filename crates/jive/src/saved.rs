@@ -89,8 +89,8 @@ impl Projector {
             let view = given(&schema.name);
             loadings.push(own.get("loadings", &[width, rank])?.shallow_clone());
             fillers.push(own.get("fillers", &[width, rank])?.shallow_clone());
-            let (origin, scale) =
-                (own.get("origin", &[width])?.shallow_clone(), own.get("scale", &[])?.shallow_clone());
+            let origin = own.get("origin", &[width])?.shallow_clone();
+            let scale = own.get("scale", &[])?.shallow_clone();
             readers.push(move |samples: &[u32]| match view {
                 Some(view) => {
                     (dense_matrix(view, &preprocessing, samples, (Kind::Double, Device::Cpu)) - &origin) / &scale

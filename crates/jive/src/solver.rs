@@ -47,7 +47,8 @@ pub fn columns(parts: &[Part], keep: impl Fn(&Part) -> bool) -> impl Iterator<It
 
 impl<'a> Solver<'a> {
     pub fn new(views: &'a mut [Data], parts: &'a [Part], penalties: &'a [Penalty], is_original: bool) -> Self {
-        let (device, rank) = (views[0].matrix.device(), parts.iter().map(|part| part.rank as i64).sum::<i64>());
+        let device = views[0].matrix.device();
+        let rank = parts.iter().map(|part| part.rank as i64).sum::<i64>();
         let own = (0..views.len())
             .map(|view| indices(columns(parts, |part| part.views.contains(&view)), device))
             .collect_vec();
@@ -91,10 +92,12 @@ impl<'a> Solver<'a> {
 
     /// Missing cells are first filled from the scores and the loadings that the step came `from`.
     fn evaluate(&mut self, scores: Tensor, from: Option<&Point>) -> (Point, f64) {
-        let (mut point, mut value) = (Point { scores, gradients: vec![], loadings: vec![] }, 0.0);
+        let mut point = Point { scores, gradients: vec![], loadings: vec![] };
+        let mut value = 0.0;
         for (index, (view, own)) in self.views.iter_mut().zip(&self.own).enumerate() {
-            let (scores, penalty, has_gaps) =
-                (point.scores.index_select(1, own), self.penalties.get(index), view.missing.is_some());
+            let scores = point.scores.index_select(1, own);
+            let penalty = self.penalties.get(index);
+            let has_gaps = view.missing.is_some();
             if let Some(from) = from.filter(|_| has_gaps) {
                 view.fill(&(&scores * self.known.index_select(1, own)), &view.shrunk(&from.loadings[index]));
             }
@@ -121,7 +124,8 @@ impl<'a> Solver<'a> {
         }
         // The parts are the joint one, then each view's own.
         let ranks = self.parts.iter().map(|part| part.rank as i64).collect_vec();
-        let (scores, mut pulls) = (from.scores.split_with_sizes(&ranks, 1), pull.split_with_sizes(&ranks, 1));
+        let scores = from.scores.split_with_sizes(&ranks, 1);
+        let mut pulls = pull.split_with_sizes(&ranks, 1);
         for (view, gradient) in from.gradients.iter().enumerate() {
             pulls[0] += without(&scores[view + 1], &gradient.narrow(1, 0, ranks[0]));
             pulls[view + 1] += gradient.narrow(1, ranks[0], ranks[view + 1]);
@@ -137,8 +141,8 @@ impl Point {
     fn beyond(&self, previous: &Self, momentum: f64) -> Self {
         let extend = |(now, before): (&Tensor, &Tensor)| now.lerp(before, -momentum);
         let extend_all = |now: &[Tensor], before: &[Tensor]| now.iter().zip(before).map(extend).collect();
-        let (gradients, loadings) =
-            (extend_all(&self.gradients, &previous.gradients), extend_all(&self.loadings, &previous.loadings));
+        let gradients = extend_all(&self.gradients, &previous.gradients);
+        let loadings = extend_all(&self.loadings, &previous.loadings);
         Self { scores: extend((&self.scores, &previous.scores)), gradients, loadings }
     }
 

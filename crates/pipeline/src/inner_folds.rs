@@ -16,7 +16,7 @@ const LARGE_COHORT: usize = 2500;
 /// Fewer labelled samples than these cannot guide anything.
 const LEAST_VALIDATION: usize = 30;
 const LEAST_LABELLED: usize = 16;
-/// Of a number's errors, in z-logits. Less is the rounding of an exact fit.
+/// Of a number's errors, in z-scores. Less is the rounding of an exact fit.
 const LEAST_VARIANCE: f64 = 1e-12;
 
 pub struct InnerFold {

@@ -101,7 +101,8 @@ fn all_problems(first: Error, study: &Study) -> Error {
 }
 
 fn column_problems(clinical: &Clinical, settings: &Settings) -> Vec<Error> {
-    let (samples, all) = (clinical.samples(), (0..clinical.samples().len() as u32).collect_vec());
+    let samples = clinical.samples();
+    let all = (0..clinical.samples().len() as u32).collect_vec();
     // A column of a table that could not be joined has no values, which is no problem of its own.
     let is_joined = clinical.is_joined();
     let task = settings

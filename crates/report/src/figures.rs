@@ -102,9 +102,8 @@ impl Figure {
 
     /// Each name's mean with its low and high end, and a guide at `guide`.
     pub fn intervals(title: &str, rows: &[(String, [f64; 3])], guide: f64) -> Self {
-        let (names, column) = (rows.iter().map(|row| row.0.clone()).collect_vec(), |of: fn([f64; 3]) -> f64| {
-            rounded(rows.iter().map(|row| of(row.1)))
-        });
+        let names = rows.iter().map(|row| row.0.clone()).collect_vec();
+        let column = |of: fn([f64; 3]) -> f64| rounded(rows.iter().map(|row| of(row.1)));
         let errors =
             json!({"array": column(|[mean, _, high]| high - mean), "arrayminus": column(|[mean, low, _]| mean - low)});
         let points = json!({"mode": "markers", "x": column(|[mean, ..]| mean), "y": (0..rows.len()).collect_vec(), "error_x": errors, "marker": {"size": 9}});
@@ -158,7 +157,8 @@ impl Figure {
         let column = |side: usize| {
             let (names, values): (Vec<_>, Vec<_>) = sides[side].1.iter().cloned().unzip();
             let marker = json!({"color": rounded(values), "coloraxis": "coloraxis", "size": 13, "line": {"color": GREY, "width": 1}});
-            let (x, y) = (vec![side; names.len()], rounded((0..names.len()).map(|index| place(side, index))));
+            let x = vec![side; names.len()];
+            let y = rounded((0..names.len()).map(|index| place(side, index)));
             json!({"mode": "markers+text", "x": x, "y": y, "text": names, "textposition": (["middle left", "middle right"][side]), "marker": marker, "hoverinfo": "text"})
         };
         let layout = json!({

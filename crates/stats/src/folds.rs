@@ -21,7 +21,9 @@ pub fn assign_folds(task: &Task, groups: &Groups, samples: &[u32], folds: usize,
     let rarity = |rows: &[usize]| rows.iter().flat_map(|&row| strata_of(row)).map(|stratum| totals[&stratum]).min();
     members.sort_by_cached_key(|rows| (std::cmp::Reverse(rows.len()), rarity(rows)));
 
-    let (mut assigned, mut sizes, mut counts) = (vec![0; samples.len()], vec![0; folds], vec![HashMap::new(); folds]);
+    let mut assigned = vec![0; samples.len()];
+    let mut sizes = vec![0; folds];
+    let mut counts = vec![HashMap::new(); folds];
     for rows in members {
         let own = || rows.iter().flat_map(|&row| strata_of(row));
         let crowding = |fold: usize| -> f64 {
@@ -61,7 +63,8 @@ fn groups_stay_together_and_a_rare_class_is_spread() {
     let values = (0..120).map(|sample| Some(Value::Class(if sample < 8 { 2 } else { sample / 2 % 2 }))).collect();
     let kind = polyome_cohort::ColumnKind::Class { classes: vec![String::new(); 3], shares: vec![] };
     let task = Task { targets: vec![Column { name: String::new(), kind, values }], covariates: vec![] };
-    let (groups, samples) = (Groups::read(None, &ids).unwrap(), (0..120).collect_vec());
+    let groups = Groups::read(None, &ids).unwrap();
+    let samples = (0..120).collect_vec();
     let [first, second] = [1, 2].map(|seed| assign_folds(&task, &groups, &samples, 5, Seed(seed)));
     assert!(first.chunks(2).all(|pair| pair[0] == pair[1]) && first != second);
     assert_eq!(first[..8].iter().unique().count(), 4);

@@ -18,7 +18,8 @@ pub struct Interval {
 
 impl Interval {
     pub fn of(values: &[f64], test_ratio: f64) -> Self {
-        let (count, centre) = (values.len() as f64, mean(values.iter().copied()));
+        let count = values.len() as f64;
+        let centre = mean(values.iter().copied());
         let variance = values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (count - 1.0);
         let quantile = StudentsT::new(0.0, 1.0, count - 1.0).map_or(f64::NAN, |t| t.inverse_cdf(0.975));
         let reach = quantile * (variance * (count.recip() + test_ratio)).sqrt();

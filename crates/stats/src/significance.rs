@@ -54,15 +54,16 @@ impl LogRank {
     pub fn of(mut samples: Vec<(usize, Survival)>) -> Self {
         samples.sort_by(|a, b| b.1.time.total_cmp(&a.1.time));
         let groups = samples.iter().map(|sample| sample.0 + 1).max().unwrap_or(0);
-        let (mut at_risk, mut excess, mut covariance) =
-            (vec![0.0; groups], vec![0.0; groups], vec![vec![0.0; groups]; groups]);
+        let mut at_risk = vec![0.0; groups];
+        let mut excess = vec![0.0; groups];
+        let mut covariance = vec![vec![0.0; groups]; groups];
         for tied in samples.chunk_by(|a, b| a.1.time == b.1.time) {
             for (group, known) in tied {
                 at_risk[*group] += 1.0;
                 excess[*group] += f64::from(known.event);
             }
-            let (all, events) =
-                (at_risk.iter().sum::<f64>(), tied.iter().filter(|(_, known)| known.event).count() as f64);
+            let all = at_risk.iter().sum::<f64>();
+            let events = tied.iter().filter(|(_, known)| known.event).count() as f64;
             let variance = events * (all - events) / (all - 1.0).max(1.0);
             for (a, share) in at_risk.iter().map(|count| count / all).enumerate() {
                 excess[a] -= events * share;

@@ -13,7 +13,8 @@ pub fn product(left: &Tensor, right: &Tensor) -> Tensor {
     if !(large && left.device() == Device::Cpu && left.kind() == Kind::Float && left.is_contiguous()) {
         return left.mm(right);
     }
-    let (weight, mut output) = (right.tr(), std::ptr::null_mut());
+    let weight = right.tr();
+    let mut output = std::ptr::null_mut();
     // SAFETY: the inputs outlive the call, and on success `output` is a new tensor that we own.
     unsafe {
         shim::expect_success(shim::polyome_onednn_linear(left.as_ptr(), weight.as_ptr(), &mut output));

@@ -27,7 +27,8 @@ impl Pattern {
 
     /// The matrix that has `values` in these cells, times `dense`.
     pub fn times(&self, values: &Tensor, dense: &Tensor) -> Tensor {
-        let (Self { starts, columns }, values) = (self, Some(values));
+        let Self { starts, columns } = self;
+        let values = Some(values);
         Tensor::internal_embedding_bag_forward_only(dense, columns, starts, false, SUM, false, values, true, NO_PADDING)
             .0
     }

@@ -68,7 +68,9 @@ pub struct Factor {
 impl Jive {
     pub fn options(&self) -> JiveOptions {
         let Self { original, sparse, factorial, permutations, matrices, .. } = *self;
-        let (ranks, horizontal, links) = (self.rank.clone(), self.horizontal.clone(), self.links.clone());
+        let ranks = self.rank.clone();
+        let horizontal = self.horizontal.clone();
+        let links = self.links.clone();
         JiveOptions { ranks, original, sparse, factorial, horizontal, permutations, links, matrices }
     }
 }

@@ -45,7 +45,8 @@ pub fn worker(arguments: arguments::Worker) -> Result<()> {
     };
 
     let listener = listen(SocketAddr::new(hosting_interface(&host, arguments.listen), port))?;
-    let (own_study, own_credentials) = (study.clone(), credentials.clone());
+    let own_study = study.clone();
+    let own_credentials = credentials.clone();
     thread::spawn(move || {
         let ended = Runner::new(&own_study).and_then(|own| own.work(rank, address, arguments.listen, own_credentials));
         // What the coordinator ends, it reports itself.

@@ -13,7 +13,8 @@ pub fn run(Demo { out, force, mut overrides }: Demo) -> Result<()> {
     overrides.set.insert(0, ("train.steps".into(), "80".into()));
     let temporary = || tempfile::Builder::new().prefix("polyome-demo-").tempdir().map(tempfile::TempDir::keep);
     let folder = out.map_or_else(temporary, Ok).map_err(Error::storage(&std::env::temp_dir()))?;
-    let (cohort, run) = (folder.join("cohort"), folder.join("run"));
+    let cohort = folder.join("cohort");
+    let run = folder.join("run");
     let simulation = Simulation { missing_cells: 0.01, ..Simulation::default() };
     simulate::write(&simulation, &Destination { out: cohort.clone(), force })?;
     tracing::info!("simulated {} patients in {}", simulation.samples, cohort.display());

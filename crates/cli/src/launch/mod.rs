@@ -49,7 +49,9 @@ pub fn supervise(study: &Study, destination: &Destination, replicas: usize) -> R
     tracing::info!("starting a coordinator and {workers} workers, {replicas} for each view");
     let run = || {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let (parent, coordinator, credentials) = (std::process::id(), listener.local_addr()?, Credentials::generate());
+        let parent = std::process::id();
+        let coordinator = listener.local_addr()?;
+        let credentials = Credentials::generate();
         let role = Role {
             rank: None,
             parent,
@@ -141,10 +143,8 @@ impl Process {
 
     /// The exit status, if it has ended. One that stays stopped for the timeout is killed.
     fn poll(&mut self) -> io::Result<Option<ExitStatus>> {
-        let (id, options) = (
-            WaitId::Pid(Pid::from_child(&self.child)),
-            WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
-        );
+        let id = WaitId::Pid(Pid::from_child(&self.child));
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         self.frozen_for = if let Ok(Some(_)) = waitid(id, options) { self.frozen_for + POLL } else { Duration::ZERO };
         if self.frozen_for >= self.role.settings.cluster.timeout() {
             self.child.kill()?;

@@ -44,7 +44,8 @@ impl Lock {
 
     /// With the other processes that have this fingerprint. It needs the [`turn`].
     pub fn shared(folder: &Path, fingerprint: &str) -> Result<Self> {
-        let (run, path) = (open(folder, RUN)?, private(folder).join(RUN));
+        let run = open(folder, RUN)?;
+        let path = private(folder).join(RUN);
         if !is_taken(run.try_lock()) {
             fs::write(&path, fingerprint).map_err(Error::storage(&path))?;
         }

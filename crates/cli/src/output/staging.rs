@@ -26,7 +26,8 @@ impl Staging {
 
     /// Each file's path within it, with the summary last.
     pub fn files(&self) -> io::Result<Vec<String>> {
-        let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+        let mut files = Vec::new();
+        let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(self.0.join(&folder))? {
                 let name = folder.join(entry?.file_name());

@@ -41,7 +41,8 @@ impl<'a> Generation<'a> {
             let address = |replica: &Arrival| {
                 let mut address: SocketAddr = replica.hello.listens_on.parse().ok()?;
                 if address.ip().is_unspecified() {
-                    let ((theirs, _), (_, ours)) = (replica.link.addresses?, recipient.link.addresses?);
+                    let (theirs, _) = replica.link.addresses?;
+                    let (_, ours) = recipient.link.addresses?;
                     // A worker that came over loopback is on this machine, wherever the recipient finds that.
                     address.set_ip(if theirs.is_loopback() { ours } else { theirs });
                 }
@@ -72,7 +73,8 @@ impl Shards for Generation<'_> {
     }
 
     fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>> {
-        let (count, is_step) = (requests.len(), matches!(requests[0], Request::Embed { .. } | Request::Step { .. }));
+        let count = requests.len();
+        let is_step = matches!(requests[0], Request::Embed { .. } | Request::Step { .. });
         for (link, request) in self.links.iter().zip(requests) {
             link.send(pack_request(request, &mut self.stamp));
         }

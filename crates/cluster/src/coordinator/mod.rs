@@ -46,7 +46,8 @@ impl Coordinator {
         settings: ClusterSettings,
         credentials: Credentials,
     ) -> Result<Self> {
-        let (transport, lobby) = (Transport::new(settings, credentials)?, Arc::new(Lobby::default()));
+        let transport = Transport::new(settings, credentials)?;
+        let lobby = Arc::new(Lobby::default());
         transport.runtime.spawn(lobby.clone().admit(transport.listen(listener)?, roster.clone()));
         Ok(Self { roster, lobby, links: Vec::new(), transport })
     }
@@ -54,7 +55,8 @@ impl Coordinator {
     /// Ends the current generation, which makes its workers join again, and waits until every rank is here.
     fn assemble(&mut self) -> Result<Vec<Arrival>> {
         self.links.clear();
-        let (settings, started) = (self.transport.settings, Instant::now());
+        let settings = self.transport.settings;
+        let started = Instant::now();
         let mut report_after = QUIET.min(settings.timeout());
         loop {
             let taken = self.lobby.take(self.roster.size());

@@ -123,7 +123,8 @@ impl Clinical {
         // Each patient counts as often as it has samples.
         let by_count = ids.iter().map(|id| patient_of(id)).counts().into_iter().map(|(id, count)| (count, id));
         let sets = by_count.into_group_map().into_iter().map(|(count, ids)| (count as f64, IdSet::new(&ids)));
-        let (sets, partner) = (sets.collect_vec(), Key::new(self.link_title(link).unwrap_or_default(), &ids));
+        let sets = sets.collect_vec();
+        let partner = Key::new(self.link_title(link).unwrap_or_default(), &ids);
         let fit = |key: &Key, least: f64| {
             let reached: f64 = sets.iter().map(|(count, set)| count * set.overlap(&key.ids)).sum();
             if reached >= least * ids.len() as f64 { reached } else { 0.0 }
@@ -146,10 +147,12 @@ impl Clinical {
 
     /// How the tables were joined to the cohort's `samples`. It fails if a sample could have several ids.
     pub(crate) fn describe(&self, samples: &[String]) -> Result<Vec<Note>> {
-        let (mut notes, mut is_listed) = (Vec::new(), vec![false; samples.len()]);
+        let mut notes = Vec::new();
+        let mut is_listed = vec![false; samples.len()];
         for (table, &link) in self.tables.iter().zip(&self.links) {
             let ids = self.linking_ids(link, samples);
-            let (mut is_used, mut respelt) = (vec![false; table.index.ids.len()], Vec::new());
+            let mut is_used = vec![false; table.index.ids.len()];
+            let mut respelt = Vec::new();
             for (id, found, is_listed) in itertools::izip!(&ids, table.index.find(&ids), &mut is_listed) {
                 *is_listed |= found.place().is_some();
                 match found {

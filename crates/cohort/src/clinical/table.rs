@@ -57,7 +57,9 @@ impl ClinicalTable {
     fn from_lines(path: &Path, lines: Lines, notes: Vec<Note>, id_columns: &[String]) -> Result<Self> {
         let text::Table { header, mut records } = text::Table::new(Records::new(lines)?)?;
         header.require_names()?;
-        let (mut record, mut rows, mut bytes) = (Record::default(), Vec::new(), 0);
+        let mut record = Record::default();
+        let mut rows = Vec::new();
+        let mut bytes = 0;
         while records.read(&mut record)? {
             if header.is_row(&record)? {
                 rows.push(record.clone());
@@ -75,7 +77,8 @@ impl ClinicalTable {
         let contents =
             (0..names.len()).map(|column| Content::of(rows.iter().map(|row| row.cell(column)))).collect_vec();
         let is_stated = |name: &String| id_columns.iter().any(|stated| stated.to_lowercase() == name.to_lowercase());
-        let (mut candidates, mut doubtful) = (names.iter().positions(is_stated).collect_vec(), Vec::new());
+        let mut candidates = names.iter().positions(is_stated).collect_vec();
+        let mut doubtful = Vec::new();
         if candidates.is_empty() {
             let counter = Content::row_counter(&names, &contents);
             for (column, name) in names.iter().enumerate().filter(|(column, _)| Some(*column) != counter) {
@@ -106,7 +109,9 @@ impl ClinicalTable {
     }
 
     pub(super) fn set_key(&mut self, key: usize) -> Result<()> {
-        let (mut places, mut distinct, mut rows_by_id) = (HashMap::new(), Vec::new(), Vec::new());
+        let mut places = HashMap::new();
+        let mut distinct = Vec::new();
+        let mut rows_by_id = Vec::new();
         for row in 0..self.rows.len() {
             let id = self.id(row, key)?;
             if !id.is_empty() {

@@ -47,7 +47,8 @@ pub fn read_numbers(
 
 /// The greatest number in each sample's rows, such as the day of a patient's last visit. Text counts as missing.
 pub fn read_greatest(clinical: &Clinical, column: &str, samples: &[String]) -> Result<Vec<Option<f64>>> {
-    let (mut parser, mut greatest) = (NumberParser::new(clinical, column)?, vec![f64::NAN; samples.len()]);
+    let mut parser = NumberParser::new(clinical, column)?;
+    let mut greatest = vec![f64::NAN; samples.len()];
     clinical.visit(column, samples, |sample, cell| {
         greatest[sample] = greatest[sample].max(parser.parse(cell.text).unwrap_or(f64::NAN));
         Ok(())
@@ -83,7 +84,8 @@ impl<'a> NumberParser<'a> {
 
 /// Says so if the column's points mark thousands, as they do in a table whose decimals are all marked by commas.
 pub fn thousands_note(clinical: &Clinical, column: &str) -> Result<Option<Note>> {
-    let (name, table) = (&clinical.header[clinical.find(column)?], clinical.table_of(column));
+    let name = &clinical.header[clinical.find(column)?];
+    let table = clinical.table_of(column);
     let place = table.header.iter().position(|own| own == name).unwrap_or_default();
     let cells = || table.rows.iter().map(|row| row.cell(place));
     let mut pointed = cells().filter(|cell| cell.contains(&b'.') && cell.iter().any(u8::is_ascii_digit)).peekable();

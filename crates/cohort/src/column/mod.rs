@@ -106,10 +106,12 @@ impl Column {
         let refuse = |problem: String| Err(clinical.bad_column(name, problem));
         let labels = read_labels(clinical, name, samples)?;
         let seen = training.iter().filter_map(|&sample| labels[sample as usize].clone());
-        let (labelled, seen) = (seen.clone().count(), seen.unique());
+        let labelled = seen.clone().count();
+        let seen = seen.unique();
         let mut classes = seen.sorted_unstable().collect_vec();
         let numbers = classes.iter().filter_map(|class| as_number(class)).collect_vec();
-        let (are_many, are_all) = (numbers.len() > MOST_NUMBERED_CLASSES, numbers.len() == classes.len());
+        let are_many = numbers.len() > MOST_NUMBERED_CLASSES;
+        let are_all = numbers.len() == classes.len();
         let is_number = match reading {
             Reading::Class => false,
             Reading::Number => true,

@@ -32,7 +32,8 @@ struct Index {
 }
 
 pub fn read(source: &ViewSource, mut values: Values) -> Result<Matrix> {
-    let (path, unreadable) = (&source.file, |error| Error::unreadable(&source.file, error));
+    let path = &source.file;
+    let unreadable = |error| Error::unreadable(&source.file, error);
     let map = File::open(path).and_then(|file| Values::map(&file)).map_err(unreadable)?;
     let Index { rows, columns, title, is_frame, is_scratch } = read_index(path, &map)?;
     let cells = rows.len() * columns.len();

@@ -106,8 +106,8 @@ impl Opened {
     }
 
     fn roles(&self, contents: &[Content], source: &ViewSource) -> Result<Roles> {
-        let (Header { path, names, .. }, index) =
-            (&self.table.header, (self.gct.is_some() || self.is_series).then_some(0));
+        let Header { path, names, .. } = &self.table.header;
+        let index = (self.gct.is_some() || self.is_series).then_some(0);
         Outline { path, names, contents, index, vendor: self.vendor }.roles(source)
     }
 
@@ -142,9 +142,11 @@ impl Opened {
         let Self { table: Table { header, mut records }, vendor, gct, is_series: mut awaits_end } = self;
         let filter = vendor.map(|vendor| vendor.row_filter(&Columns::new(&header.names))).unwrap_or_default();
         let parser = RowParser { header: &header, separator: records.separator, roles: &roles, contents, filter };
-        let (mut axes, width) = (roles.axes.clone(), roles.values.len());
-        let (mut notation, mut skipped, mut first_texts) =
-            (Notation::default(), SkippedRows::default(), BTreeMap::new());
+        let mut axes = roles.axes.clone();
+        let width = roles.values.len();
+        let mut notation = Notation::default();
+        let mut skipped = SkippedRows::default();
+        let mut first_texts = BTreeMap::new();
 
         let (mut block, mut next) = (Vec::new(), Vec::new());
         read_block(&mut records, &mut block, header.names.len())?;
@@ -191,7 +193,8 @@ impl Opened {
 
 /// A column that began empty and went on with text is an annotation, unless it also has numbers.
 fn without_text_columns(mut matrix: Matrix, first_texts: BTreeMap<usize, Error>) -> Result<Matrix> {
-    let (width, mut places) = (matrix.axes.columns.len(), Vec::new());
+    let width = matrix.axes.columns.len();
+    let mut places = Vec::new();
     for (place, error) in first_texts {
         if matrix.values[place..].iter().step_by(width).any(|value| !value.is_nan()) {
             return Err(error);
@@ -237,7 +240,8 @@ impl<'a> RowParser<'a> {
         {
             return skipped(what);
         }
-        let (mut notation, mut texts) = (Notation::default(), Vec::new());
+        let mut notation = Notation::default();
+        let mut texts = Vec::new();
         for (place, (slot, &column)) in row.iter_mut().zip(&roles.values).enumerate() {
             *slot = match number(record.cell(column), &mut notation).map(|value| value as f32) {
                 Some(value) if !value.is_infinite() => value,

@@ -16,7 +16,9 @@ const KEPT_LINES: [&str; 5] = [ACCESSION, "title", "source_name_ch1", "descripti
 
 /// Each characteristic, such as `age: 75`, is a column. A line may hold different ones for different samples.
 pub fn samples(mut lines: Lines) -> Parsed<Frame> {
-    let (mut record, mut names, mut cells) = (Record::default(), vec![ACCESSION.to_owned()], HashMap::new());
+    let mut record = Record::default();
+    let mut names = vec![ACCESSION.to_owned()];
+    let mut cells = HashMap::new();
     let mut count = 0;
     while lines.read(&mut record)? && !record.bytes().starts_with(TABLE_BEGIN) {
         record.split(b'\t');

@@ -89,9 +89,11 @@ fn read_dense(dataset: &Dataset, axes: &Axes, values: &mut [f32]) -> Parsed<()> 
 
 /// Compressed rows. `places` has the matrix's column for each of the file's that is wanted.
 pub fn read_sparse(group: &Group, axes: &Axes, places: &[Option<usize>], values: &mut [f32]) -> Parsed<()> {
-    let (data, indices, starts) =
-        (group.dataset("data")?, group.dataset("indices")?, checked(group.dataset("indptr")?)?.read_u64()?);
-    let (width, count) = (axes.columns.len(), starts.last().copied().unwrap_or(0));
+    let data = group.dataset("data")?;
+    let indices = group.dataset("indices")?;
+    let starts = checked(group.dataset("indptr")?)?.read_u64()?;
+    let width = axes.columns.len();
+    let count = starts.last().copied().unwrap_or(0);
     if starts.len() != axes.rows.len() + 1
         || !starts.is_sorted()
         || data.shape()? != [count]
@@ -161,11 +163,14 @@ pub fn texts(dataset: Dataset) -> Parsed<Vec<String>> {
 /// `obs` as a clinical table. A modality's own columns are called `MODALITY:COLUMN`, as in muon.
 pub fn observations(path: &Path) -> Parsed<Frame> {
     let file = File::open_streaming(path)?;
-    let (samples, mut names, mut columns) = (index(&file.group("obs")?)?, vec!["sample".to_owned()], Vec::new());
+    let samples = index(&file.group("obs")?)?;
+    let mut names = vec!["sample".to_owned()];
+    let mut columns = Vec::new();
     let modalities = file.group("mod").and_then(|all| all.groups()).unwrap_or_default();
     let frames = modalities.iter().map(|name| (format!("{name}:"), format!("mod/{name}/obs")));
     for (prefix, place) in [(String::new(), "obs".to_owned())].into_iter().chain(frames) {
-        let (frame, attributes) = (file.group(&place)?, file.group(&place)?.attrs()?);
+        let frame = file.group(&place)?;
+        let attributes = file.group(&place)?.attrs()?;
         let rows: std::collections::HashMap<_, _> = index(&frame)?.into_iter().zip(0_usize..).collect();
         for name in attributes.get("column-order").and_then(AttrValue::as_strings).unwrap_or_default() {
             // The index is the id, also where a column is called `sample`.

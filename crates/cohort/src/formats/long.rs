@@ -96,15 +96,19 @@ pub fn read(
 impl<'a> Rows<'a> {
     /// Returns what it took each column for, in words.
     fn add(&mut self, Table { header, mut records }: Table, vendor: &'a Vendor, source: &ViewSource) -> Result<String> {
-        let (path, columns) = (&header.path, Columns::new(&header.names));
+        let path = &header.path;
+        let columns = Columns::new(&header.names);
         let stated = source.id_column.as_ref().map(|name| header.find(name)).transpose()?;
         let ids = stated.map_or_else(|| columns.find(&vendor.id), |id| vec![id]);
         let sample_column = columns.find(source.study_keys.iter().chain(&vendor.sample))[0];
         let [variant, view] = [&vendor.variant, &vendor.modality].map(|name| columns.find(name).pop());
-        let (value, filter) = (value_column(&header, vendor, source)?, vendor.row_filter(&columns));
+        let value = value_column(&header, vendor, source)?;
+        let filter = vendor.row_filter(&columns);
         let is_findings = vendor.shape == Shape::Findings;
 
-        let (mut record, mut key, mut notation) = (Record::default(), String::new(), Notation::default());
+        let mut record = Record::default();
+        let mut key = String::new();
+        let mut notation = Notation::default();
         while records.read(&mut record)? {
             if !header.is_row(&record)? || header.is_commented_out(&record) {
                 continue;
@@ -112,7 +116,8 @@ impl<'a> Rows<'a> {
             let optional = |column: Option<usize>| column.map_or(Ok(""), |column| record.text(column, path));
             let number_of_view = self.view_names.number(optional(view)?) as usize;
             self.views.resize_with(self.views.len().max(number_of_view + 1), Entries::default);
-            let (entries, sample) = (&mut self.views[number_of_view], header.id(&record, &[sample_column])?);
+            let entries = &mut self.views[number_of_view];
+            let sample = header.id(&record, &[sample_column])?;
             if let Some((rule, cell)) = filter.drops(&record) {
                 let skipped = if rule.warns { &mut self.doubtful } else { &mut self.skipped };
                 skipped.add(&rule.what, &String::from_utf8_lossy(cell));
@@ -162,7 +167,8 @@ impl Entries {
 
     /// `absent` is the value of a cell that has no row.
     fn into_matrix(self, path: &Path, absent: f32, mut values: Values) -> Result<Matrix> {
-        let ((samples, rows), (mut features, columns)) = (self.samples.sorted(), self.features.sorted());
+        let (samples, rows) = self.samples.sorted();
+        let (mut features, columns) = self.features.sorted();
         features.iter_mut().for_each(|key| key.truncate(key.rfind('\n').unwrap_or(key.len())));
         check_shape(samples.len(), features.len()).map_err(|problem| Error::in_file(path, problem))?;
         values.resize(samples.len() * features.len()).map_err(|error| error.reading(path))?;

@@ -30,7 +30,8 @@ pub fn in_folder(folder: &Path) -> Option<PathBuf> {
 }
 
 pub fn read(mut lines: Lines, source: &ViewSource, mut values: Values) -> Result<Matrix> {
-    let (path, mut line) = (lines.path.clone(), Record::default());
+    let path = lines.path.clone();
+    let mut line = Record::default();
     lines.read(&mut line)?;
     let banner = String::from_utf8_lossy(line.bytes()).to_lowercase();
     let is_pattern = match banner.split_whitespace().collect_vec()[..] {
@@ -60,8 +61,10 @@ pub fn read(mut lines: Lines, source: &ViewSource, mut values: Values) -> Result
     let (rows, columns, count) =
         next()?.and_then(|(_, sizes)| sizes).ok_or_else(|| Error::damaged(&path, "its sizes are missing"))?;
     check_shape(rows, columns).map_err(|problem| Error::in_file(&path, problem))?;
-    let ((names, types), barcodes) = (features(&path)?, names(&path, &BARCODES, [0])?);
-    let ([barcodes], has_features_in_rows) = (barcodes, rows == names.len());
+    let barcodes = names(&path, &BARCODES, [0])?;
+    let (names, types) = features(&path)?;
+    let [barcodes] = barcodes;
+    let has_features_in_rows = rows == names.len();
     if (rows, columns)
         != if has_features_in_rows { (names.len(), barcodes.len()) } else { (barcodes.len(), names.len()) }
     {
@@ -74,7 +77,8 @@ pub fn read(mut lines: Lines, source: &ViewSource, mut values: Values) -> Result
     values.resize(barcodes.len() * width).map_err(|error| error.reading(&path))?;
     let axes = Axes { notes: note.into_iter().collect(), ..Axes::of_samples(&path, barcodes, names) };
 
-    let (cells, mut found) = (&mut values[..], 0.0);
+    let cells = &mut values[..];
+    let mut found = 0.0;
     while let Some((line, entry)) = next()? {
         let entry = entry.filter(|(row, column, _)| (1..=rows).contains(row) && (1..=columns).contains(column));
         let (row, column, value) = entry
@@ -120,7 +124,9 @@ fn names<const N: usize>(matrix: &Path, stems: &[&str], columns: [usize; N]) -> 
         Error::in_file(matrix, format!("{} must be beside it", usual.display()))
     };
     let path = candidates.iter().find(|path| path.exists()).ok_or_else(absent)?;
-    let (mut lines, mut record, mut names) = (Lines::open(path)?, Record::default(), columns.map(|_| Vec::new()));
+    let mut lines = Lines::open(path)?;
+    let mut record = Record::default();
+    let mut names = columns.map(|_| Vec::new());
     while names[0].len() <= LONGEST_AXIS && lines.read(&mut record)? {
         record.split(b'\t');
         if record.used_len() > 0 {

@@ -39,8 +39,10 @@ pub fn is_a_vendor_s(path: &Path) -> Parsed<bool> {
 }
 
 pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
-    let (path, reader) = (&source.file, Reader::new(File::open(&source.file)?)?);
-    let (metadata, names) = (reader.metadata(), names(&reader));
+    let path = &source.file;
+    let reader = Reader::new(File::open(&source.file)?)?;
+    let metadata = reader.metadata();
+    let names = names(&reader);
     let fields = metadata.file_metadata().schema_descr().columns();
     let contents = fields.iter().map(|field| content(field)).collect_vec();
     let Some(index) = source.id_column.as_ref().map(|_| 0).or_else(|| id_column(&reader)) else {
@@ -52,10 +54,13 @@ pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
         |column: &usize| matches!(fields[*column].physical_type(), Type::BYTE_ARRAY | Type::INT32 | Type::INT64);
     let mut is_kept = [true].into_iter().chain(roles.other_ids.iter().map(has_names));
     roles.axes.rows.namings.retain(|_| is_kept.next().unwrap_or_default());
-    let (mut axes, width) = (roles.axes, roles.values.len());
+    let mut axes = roles.axes;
+    let width = roles.values.len();
 
     for (index, group) in metadata.row_groups().iter().enumerate() {
-        let (start, rows, group) = (axes.rows.len(), usize::try_from(group.num_rows())?, reader.get_row_group(index)?);
+        let start = axes.rows.len();
+        let rows = usize::try_from(group.num_rows())?;
+        let group = reader.get_row_group(index)?;
         check_shape(start + rows, width).or_else(refuse)?;
         let own: Option<Vec<_>> = ids(group.get_column_reader(roles.ids[0])?, rows)?.into_iter().collect();
         let Some(own) = own else { return refuse("a row has no id. Name or remove it") };
@@ -98,7 +103,8 @@ fn content(field: &ColumnDescriptor) -> Content {
 /// The index that pandas saved, unless that only numbers the rows. Else one named like sample ids, or the first of text.
 fn id_column(reader: &Reader) -> Option<usize> {
     let metadata = reader.metadata().file_metadata();
-    let (fields, entries) = (metadata.schema_descr().columns(), metadata.key_value_metadata());
+    let fields = metadata.schema_descr().columns();
+    let entries = metadata.key_value_metadata();
     let pandas =
         entries.into_iter().flatten().find(|entry| entry.key == "pandas").and_then(|entry| entry.value.as_ref());
     let pandas: serde_json::Value = pandas.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
@@ -119,7 +125,8 @@ fn cells<T: DataType, Cell>(
     if reader.read_records(rows, Some(&mut levels), None, &mut present)?.0 != rows {
         return Err("a column is short".into());
     }
-    let (is_complete, mut present) = (present.len() == rows, present.into_iter().map(convert));
+    let is_complete = present.len() == rows;
+    let mut present = present.into_iter().map(convert);
     Ok((0..rows).map(|row| if is_complete || levels[row] > 0 { present.next() } else { None }).collect())
 }
 
@@ -155,7 +162,8 @@ fn ids(reader: ColumnReader, rows: usize) -> Parsed<Vec<Option<String>>> {
 
 /// Every column as text, the likeliest ids first.
 pub fn table(path: &Path) -> Parsed<Frame> {
-    let (reader, mut frame) = (Reader::new(File::open(path)?)?, Frame::default());
+    let reader = Reader::new(File::open(path)?)?;
+    let mut frame = Frame::default();
     let schema = reader.metadata().file_metadata().schema_descr();
     let id_column = id_column(&reader).map_or(0, |column| schema.get_column_root_idx(column));
     let mut push = |mut cells: Vec<String>| {

@@ -28,7 +28,9 @@ const CLINICAL_TYPES: [&str; 2] = ["SAMPLE_ATTRIBUTES", "PATIENT_ATTRIBUTES"];
 
 /// The `key: value` lines of a meta file or a case list.
 pub fn entries(path: &Path) -> Result<HashMap<String, String>> {
-    let (mut lines, mut line, mut entries) = (Lines::open(path)?, Record::default(), HashMap::new());
+    let mut lines = Lines::open(path)?;
+    let mut line = Record::default();
+    let mut entries = HashMap::new();
     while lines.read(&mut line)? {
         let text = String::from_utf8_lossy(line.bytes());
         entries.extend(text.split_once(':').map(|(key, value)| (key.trim().to_lowercase(), value.trim().to_owned())));

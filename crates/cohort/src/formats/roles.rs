@@ -135,7 +135,8 @@ impl Outline<'_> {
     /// With the pattern that picked them, if one did.
     fn values(&self, ids: &[usize], source: &ViewSource) -> Result<(Vec<usize>, Option<Pattern>)> {
         let Self { path, names, contents, vendor, .. } = *self;
-        let (own, none) = (source.columns.clone().map(Pattern::from), Vendor::default());
+        let own = source.columns.clone().map(Pattern::from);
+        let none = Vendor::default();
         let vendor = vendor.unwrap_or(&none);
         let is_annotation = |column: usize| vendor.annotations.iter().any(|pattern| pattern.fits(&names[column]));
         let free = || (0..names.len()).filter(|column| !ids.contains(column));

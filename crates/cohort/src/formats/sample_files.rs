@@ -93,7 +93,8 @@ fn choose(folder: &Path, source: &ViewSource) -> Result<(Vec<PathBuf>, Vec<PathB
 
 /// Each file's sample, and whether a sample sheet said so.
 fn samples(folder: &Path, files: &[PathBuf]) -> Result<(Vec<String>, Option<Note>)> {
-    let (names, mut listed) = (files.iter().map(|path| file_name(path)).collect_vec(), HashMap::new());
+    let names = files.iter().map(|path| file_name(path)).collect_vec();
+    let mut listed = HashMap::new();
     for sheet in sheets(folder) {
         let sheet = Clinical::read_all(&[sheet.into()], &["File Name".into()])?;
         for (file, ids) in sheet.column("Sample ID", &names)?.into_iter().enumerate() {
@@ -130,7 +131,8 @@ fn stack(
     read: impl Fn(&PathBuf) -> Result<Matrix> + Sync,
     mut values: Values,
 ) -> Result<Matrix> {
-    let (Axes { rows: mut features, notes, .. }, (ids, naming)) = (read(&files[0])?.axes, samples(folder, files)?);
+    let Axes { rows: mut features, notes, .. } = read(&files[0])?.axes;
+    let (ids, naming) = samples(folder, files)?;
     features.sketches.clear();
     let width = features.len();
     check_shape(files.len(), width).map_err(|problem| Error::in_file(folder, problem))?;

@@ -57,7 +57,8 @@ pub(super) fn open(path: &Path) -> Result<Matrix> {
             format!("it is a store of format {}, and this program reads {VERSION}. Upgrade Polyome", number(1)?),
         ));
     }
-    let (offset, checksum) = (number(2)? as usize, number(3)?);
+    let offset = number(2)? as usize;
+    let checksum = number(3)?;
     let index = map.get(offset..).filter(|index| Seed(0).mixed(index).0 == checksum).ok_or_else(damaged)?;
     let Index { samples, features, checksums } = serde_json::from_slice(index).map_err(|_| damaged())?;
     let cells = samples.len() * features.len();

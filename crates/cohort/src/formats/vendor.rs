@@ -97,7 +97,8 @@ impl Pattern {
 
     /// What the last `*`, or the two of `* *`, stand for, or all of the name if that is nothing.
     pub fn capture<'a>(&self, name: &'a str) -> &'a str {
-        let (after, spaced) = (self.text.rsplit('*').next().unwrap_or_default().len(), spaced(name.as_bytes()));
+        let after = self.text.rsplit('*').next().unwrap_or_default().len();
+        let spaced = spaced(name.as_bytes());
         let stars = if self.text.contains("* *") { 2 } else { 1 };
         let lengths = self.wildcard.captures(&spaced).into_iter().flatten().rev().take(stars).map(<[u8]>::len);
         let length = lengths.reduce(|last, first| first + 1 + last);

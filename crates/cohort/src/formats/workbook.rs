@@ -78,9 +78,11 @@ pub fn table(path: &Path, purpose: Purpose) -> Parsed<(Frame, Option<Note>)> {
 impl Sheet {
     /// Cell by cell, because a range is as large as its farthest cell.
     fn read(workbook: &mut Xlsx<impl Read + Seek>, name: &str) -> Parsed<Self> {
-        let (mut reader, mut sheet) = (workbook.worksheet_cells_reader(name)?, Self { cells: Vec::new(), numbers: 0 });
+        let mut reader = workbook.worksheet_cells_reader(name)?;
+        let mut sheet = Self { cells: Vec::new(), numbers: 0 };
         while let Some(cell) = reader.next_cell()? {
-            let (text, (row, column)) = (text(cell.get_value().clone().into()), cell.get_position());
+            let text = text(cell.get_value().clone().into());
+            let (row, column) = cell.get_position();
             if row >= LONGEST_SHEET || column >= WIDEST_SHEET {
                 return Err("a cell lies outside the sheet".into());
             }
@@ -105,7 +107,9 @@ impl Sheet {
     }
 
     fn frame(&self) -> Parsed<Frame> {
-        let (mut frame, mut next_row, (first, last)) = (Frame::default(), 0, self.columns().unwrap_or_default());
+        let mut frame = Frame::default();
+        let mut next_row = 0;
+        let (first, last) = self.columns().unwrap_or_default();
         for row in self.cells.chunk_by(|a, b| a.0.0 == b.0.0) {
             (next_row..row[0].0.0).try_for_each(|_| frame.push_row([""]))?;
             next_row = row[0].0.0 + 1;

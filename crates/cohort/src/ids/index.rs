@@ -56,7 +56,9 @@ impl IdIndex {
     /// Each sample by its id, or else by the barcode of its sample or patient, or else by another spelling.
     /// A patient's row describes the tumour, so normal tissue does not get it in a cohort that has tumours.
     pub fn find(&self, samples: &[impl AsRef<str>]) -> Vec<Found> {
-        let (places, main, samples) = (&self.by_barcode, &self.main, || samples.iter().map(AsRef::as_ref));
+        let places = &self.by_barcode;
+        let main = &self.main;
+        let samples = || samples.iter().map(AsRef::as_ref);
         let has_tumours = !places.is_empty() && samples().any(is_tumour);
         let by_barcode = |barcode: Barcode| {
             places.get(&barcode).or_else(|| match barcode.sample_type {
@@ -74,7 +76,8 @@ impl IdIndex {
             let form = plain(id);
             let all =
                 || self.by_plain_form.get_or_init(|| self.ids.iter().map(|id| plain(id)).zip(0..).into_group_map());
-            let (rivals, places) = (open.get(&form)?, all().get(&form)?);
+            let rivals = open.get(&form)?;
+            let places = all().get(&form)?;
             let is_free = |place: &&usize| !taken.contains(place) && could_be_one([id, &self.ids[**place]]);
             match places.iter().filter(is_free).collect_vec()[..] {
                 [] => None,

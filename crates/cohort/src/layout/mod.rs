@@ -55,10 +55,12 @@ impl Layout {
         if let Some(clinical) = clinical.as_deref_mut().filter(|clinical| !clinical.is_joined()) {
             clinical.join(&named.iter().copied().flatten().unique().cloned().collect_vec())?;
         }
-        let (clinical, shared) = (clinical.as_deref(), shared_patients(&named));
+        let clinical = clinical.as_deref();
+        let shared = shared_patients(&named);
 
         let select = |index: usize| {
-            let ((samples_in, naming), ids) = (orientations[index], named[index]);
+            let (samples_in, naming) = orientations[index];
+            let ids = named[index];
             let (samples, features) = views[index].oriented(samples_in);
             let is_listed = clinical.map_or(vec![false; ids.len()], |clinical| clinical.has(ids));
             let is_shared =

@@ -108,7 +108,8 @@ impl<'a> Candidates<'a> {
 /// Orients each view that shares ids with those known, whose ids are then known too. `shown` are some of `start`.
 /// With `may_be_apart`, a view whose orientation is stated need share none.
 pub fn spread(views: &[Candidates], start: &Key, shown: &[String], may_be_apart: bool) -> Result<Vec<Orientation>> {
-    let (mut known, mut settled) = (start.clone(), vec![None; views.len()]);
+    let mut known = start.clone();
+    let mut settled = vec![None; views.len()];
     while let Some(first_open) = settled.iter().position(Option::is_none) {
         let open = (0..views.len()).filter(|&index| settled[index].is_none());
         let mut fits = open.map(|index| (index, views[index].fits(&known)));

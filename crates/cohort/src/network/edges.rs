@@ -50,8 +50,9 @@ pub fn read(
     let first = if let Columns::List { ends, .. } = columns { ends[0] } else { 0 };
     let names = examples(records.head.iter().filter_map(|record| record.text(first, path).ok()).unique());
 
-    let (mut found, mut record, mut notation) =
-        (Edges { edges: vec![], names, weak: 0 }, Record::default(), Notation::default());
+    let mut found = Edges { edges: vec![], names, weak: 0 };
+    let mut record = Record::default();
+    let mut notation = Notation::default();
     let (mut sources, mut targets) = (Vec::new(), Vec::new());
     while records.read(&mut record)? {
         let (others, weight) = match columns {

@@ -50,13 +50,15 @@ impl GeneTable {
         let mut neighbours = (0..self.genes.len()).map(|gene| vec![(gene, 1.0)]).collect_vec();
         let strongest = network.strongest();
         network.both_ways().for_each(|(a, b, weight)| neighbours[a as usize].push((b as usize, weight / strongest)));
-        let (share, mut features_of) =
-            (|feature: usize| (self.genes_of[feature].len() as f64).recip(), vec![Vec::new(); self.genes.len()]);
+        let share = |feature: usize| (self.genes_of[feature].len() as f64).recip();
+        let mut features_of = vec![Vec::new(); self.genes.len()];
         for (feature, genes) in self.genes_of.iter().enumerate() {
             genes.iter().for_each(|&gene| features_of[gene as usize].push(feature));
         }
 
-        let (mut edges, mut weights, mut reached) = (Vec::new(), vec![0.0; self.genes_of.len()], Vec::new());
+        let mut edges = Vec::new();
+        let mut weights = vec![0.0; self.genes_of.len()];
+        let mut reached = Vec::new();
         for (feature, genes) in self.genes_of.iter().enumerate() {
             for &(gene, weight) in genes.iter().flat_map(|&gene| &neighbours[gene as usize]) {
                 for &other in features_of[gene].iter().take_while(|&&other| other < feature) {

@@ -78,7 +78,8 @@ impl Network {
 
     /// The network among the `kept` features, which ascend.
     pub fn among(&self, kept: impl ExactSizeIterator<Item = usize>) -> Self {
-        let (features, mut places) = (kept.len(), vec![None; self.features]);
+        let features = kept.len();
+        let mut places = vec![None; self.features];
         kept.zip(0..).for_each(|(feature, place)| places[feature] = Some(place));
         let edges =
             self.edges.iter().filter_map(|&(a, b, weight)| Some((places[a as usize]?, places[b as usize]?, weight)));
@@ -140,7 +141,8 @@ impl Network {
 
 /// The pairs of `features` that a table names in its first two columns, each once.
 pub fn read_links(path: &Path, features: &[&str]) -> Result<Vec<(u32, u32)>> {
-    let (names, mut links) = (Names::new(features.iter().map(|name| base_name(name))), Vec::new());
+    let names = Names::new(features.iter().map(|name| base_name(name)));
+    let mut links = Vec::new();
     names::read_pairs(path, |a, b| {
         links.extend(itertools::iproduct!(names.find(a), names.find(b)).map(|(&a, &b)| (a, b)))
     })?;

@@ -20,7 +20,8 @@ pub struct Names {
 impl Names {
     /// Nodes are numbered in the order of `names`, and may share one.
     pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
-        let (exact, mut folded) = (names.map(String::from).zip(0..).into_group_map(), HashMap::new());
+        let exact = names.map(String::from).zip(0..).into_group_map();
+        let mut folded = HashMap::new();
         for name in exact.keys() {
             folded.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(name.clone()));
         }
@@ -57,7 +58,8 @@ impl Names {
 
 /// The first two cells of each line. A header is just a pair that matches nothing.
 pub fn read_pairs(path: &Path, mut take: impl FnMut(&str, &str)) -> Result<()> {
-    let (mut records, mut record) = (Records::new(table_lines(path)?)?, Record::default());
+    let mut records = Records::new(table_lines(path)?)?;
+    let mut record = Record::default();
     while records.read(&mut record)? {
         if record.line > MOST_EDGES as u64 {
             return Err(Error::in_file(path, format!("it has more than the limit of {MOST_EDGES} lines")));

@@ -13,11 +13,13 @@ const SWAPS_PER_EDGE: usize = 5;
 impl Network {
     /// Has random pairs of edges exchange their ends, unless that would repeat an edge or make a loop.
     pub fn rewired(&self, seed: Seed) -> Self {
-        let (mut edges, mut generator) = (self.edges.clone(), seed.generator());
+        let mut edges = self.edges.clone();
+        let mut generator = seed.generator();
         let mut taken: HashSet<_> = edges.iter().map(|&(a, b, _)| (a, b)).collect();
         for _ in 0..SWAPS_PER_EDGE * edges.len() {
             let [first, second] = [(); 2].map(|()| generator.random_range(0..edges.len()));
-            let ((a, b, _), (c, d, _)) = (edges[first], edges[second]);
+            let (a, b, _) = edges[first];
+            let (c, d, _) = edges[second];
             let pairs = if generator.random() { [(a, c), (b, d)] } else { [(a, d), (b, c)] };
             let pairs = pairs.map(|(x, y)| (x.min(y), x.max(y)));
             if pairs.iter().all(|pair| pair.0 != pair.1 && !taken.contains(pair)) {

@@ -76,9 +76,12 @@ impl Preprocessing {
     }
 
     fn sums(&self, view: &View, rows: &[usize], weights: &[f64], is_new: impl Fn(usize) -> bool) -> Sums {
-        let (mut sums, mut scores) = (Sums { powers: vec![[0.0; 3]; self.inputs.len()], ..Sums::default() }, vec![]);
+        let mut sums = Sums { powers: vec![[0.0; 3]; self.inputs.len()], ..Sums::default() };
+        let mut scores = vec![];
         for &index in rows {
-            let (row, counts, mut coverage) = (view.row(index), f64::from(is_new(index)), 0.0);
+            let row = view.row(index);
+            let counts = f64::from(is_new(index));
+            let mut coverage = 0.0;
             self.apply(&row, &mut scores);
             let cells = izip!(&scores, &self.inputs, weights, &mut sums.powers);
             for (&score, input, weight, powers) in cells.filter(|(score, ..)| !score.is_nan()) {

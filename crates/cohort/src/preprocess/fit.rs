@@ -29,17 +29,20 @@ impl Preprocessing {
     /// Fits on `rows`, which ascend. Where other processes hold more training rows, `total` adds their sums to ours.
     pub fn fit<E>(view: &View, rows: &[usize], source: &ViewSource, total: Total<E>) -> Result<Fitted, E> {
         let mut add = total;
-        let (mut training, excluded) = (Training::new(view, rows, &mut add)?, source.excluded(&view.features));
+        let mut training = Training::new(view, rows, &mut add)?;
+        let excluded = source.excluded(&view.features);
         let used = excluded.iter().positions(|is_excluded| !is_excluded).collect_vec();
         let sampled = used.iter().copied().step_by(used.len().div_ceil(SAMPLED_FEATURES).max(1)).collect_vec();
 
         let cells = training.columns(&sampled, SAMPLED_ROWS, |_| |_, cell| cell.into(), |values| values.to_vec())?;
         let mut profile = Profile::new(cells, used.len());
-        let (tally, zeros) = (profile.tally, source.zeros.unwrap_or_else(|| profile.zeros()));
+        let tally = profile.tally;
+        let zeros = source.zeros.unwrap_or_else(|| profile.zeros());
         let transform = source.transform.unwrap_or_else(|| profile.transform(zeros));
         let transformer = Transformer::fit(&mut training, transform, zeros, &excluded)?;
 
-        let (all, reader) = ((0..excluded.len()).collect_vec(), |row: &[f32]| transformer.reader(row));
+        let all = (0..excluded.len()).collect_vec();
+        let reader = |row: &[f32]| transformer.reader(row);
         let shape = ViewShape::of(training.columns(&sampled, SAMPLED_ROWS, reader, |values| values.to_vec())?);
         let windows = training.columns(&all, SAMPLED_ROWS, reader, |values| shape.window(Bulk::of(values)))?;
         let mut moments = moments(&mut training, &transformer, &windows)?;

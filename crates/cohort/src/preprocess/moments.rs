@@ -33,7 +33,8 @@ pub fn moments<E>(
         transformer.apply(row, (0..row.len()).map(|feature| (feature, ())), |value, ()| value, values);
         for (value, window, sums) in izip!(&*values, windows, sums.as_chunks_mut::<SUMS>().0) {
             let distance = value - window.middle;
-            let (is_observed, is_inside) = (!value.is_nan(), distance.abs() <= window.reach);
+            let is_observed = !value.is_nan();
+            let is_inside = distance.abs() <= window.reach;
             let outside = if is_observed && window.keeps_outliers { window.reach.copysign(distance) } else { 0.0 };
             let distance = if is_inside { distance } else { outside };
             let square = distance * distance;

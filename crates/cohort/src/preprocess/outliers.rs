@@ -54,7 +54,10 @@ impl Bulk {
 impl ViewShape {
     /// From some features' values.
     pub fn of(mut columns: Vec<Vec<f64>>) -> Self {
-        let (mut cells, mut distances, mut typical, mut continuous) = (0, Vec::new(), Vec::new(), Vec::new());
+        let mut cells = 0;
+        let mut distances = Vec::new();
+        let mut typical = Vec::new();
+        let mut continuous = Vec::new();
         for column in &mut columns {
             column.sort_unstable_by(f64::total_cmp);
             let is_continuous = 2 * column.iter().dedup().count() > column.len();

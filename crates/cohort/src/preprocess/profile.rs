@@ -91,7 +91,8 @@ impl Profile {
             most_negative.filter(|&odd| negatives(&columns[odd]) > 0).map(|odd| columns.remove(odd));
         }
         let cells = || columns.iter().flatten().copied();
-        let (tally, positives) = (cells().fold(Tally::default(), Tally::with), cells().filter(|&v| v > 0.0).collect());
+        let tally = cells().fold(Tally::default(), Tally::with);
+        let positives = cells().filter(|&v| v > 0.0).collect();
         Self { columns, features, positives, tally }
     }
 
@@ -119,7 +120,8 @@ impl Profile {
         if zeros == Zeros::Missing {
             self.columns.iter_mut().for_each(|column| column.retain(|&value| value != 0.0));
         }
-        let (reach, is_skewed) = (self.reach(), self.is_skewed());
+        let reach = self.reach();
+        let is_skewed = self.is_skewed();
         let [low, high] = [STRAY, 1.0 - STRAY].map(|share| quantile(&mut self.positives, share));
         let (mean, variation) = self.mean_and_variation(high);
         let are_counts = self.tally.could_be_counts()

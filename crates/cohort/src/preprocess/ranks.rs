@@ -48,7 +48,8 @@ impl Ranks {
         }
         // Where many samples share the lowest value, as those without a gene's reads do, a lower one is only that floor
         // in other digits, and no extreme.
-        let (quantiles, last) = (&self.0[feature], QUANTILES - 1);
+        let quantiles = &self.0[feature];
+        let last = QUANTILES - 1;
         let value = if quantiles[0] == quantiles[FLOOR] { value.max(quantiles[0]) } else { value };
         let value = if quantiles[last] == quantiles[last - FLOOR] { value.min(quantiles[last]) } else { value };
         // Counting all, without a branch, is faster than a search.

@@ -46,7 +46,8 @@ impl<'a, E> Training<'a, E> {
     ) -> Result<Vec<f64>, E> {
         let view = self.view;
         let sum_part = |rows: &[usize]| {
-            let (mut sums, mut room) = (vec![0.0; width], Vec::new());
+            let mut sums = vec![0.0; width];
+            let mut room = Vec::new();
             rows.iter().for_each(|&row| add(&mut sums, &view.row(row), &mut room));
             sums
         };

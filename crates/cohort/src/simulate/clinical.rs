@@ -18,7 +18,8 @@ const TEST_EVERY: usize = 5;
 
 pub fn write(path: &Path, seed: Seed, ids: &[String], joint: &[Vec<f64>]) -> io::Result<()> {
     write_table(path, "sample", &COLUMNS.map(String::from), ids.len(), |sample| {
-        let (mut generator, factors) = (seed.numbered(sample as u64).generator(), &joint[sample]);
+        let mut generator = seed.numbered(sample as u64).generator();
+        let factors = &joint[sample];
         let mut normal = || generator.sample::<f64, _>(StandardNormal);
         let votes = factors.iter().map(|factor| factor + CLASS_NOISE * normal()).zip(CLASSES);
         let class = votes.max_by(|a, b| a.0.total_cmp(&b.0)).map_or("", |(_, class)| class);

@@ -72,7 +72,8 @@ impl SimulatedView {
 
     pub fn write_truth(&self, folder: &Path, name: &str, ids: &[String]) -> io::Result<()> {
         let factors = [numbered("joint", JOINT_RANK), numbered("individual", INDIVIDUAL_RANK)].concat();
-        let (scores, loadings) = (format!("{name}_individual_scores.tsv"), format!("{name}_loadings.tsv"));
+        let scores = format!("{name}_individual_scores.tsv");
+        let loadings = format!("{name}_loadings.tsv");
         write_numbers(&folder.join(scores), "sample", &factors[JOINT_RANK..], ids, &self.individual)?;
         write_numbers(&folder.join(loadings), "feature", &factors, &self.features, &self.loadings)
     }
@@ -83,7 +84,8 @@ impl SimulatedView {
         let gaps = Geometric::new(self.link_chance).map_err(io::Error::other)?;
         let mut edges = Vec::new();
         for members in self.modules.iter().flat_map(|module| (0..module.len()).map(|first| &module[first..])) {
-            let (from, mut later) = (&self.features[members[0]], members[1..].iter());
+            let from = &self.features[members[0]];
+            let mut later = members[1..].iter();
             while let Some(&to) = later.nth(generator.sample(gaps).min(self.features.len() as u64) as usize) {
                 edges.push((from, &self.features[to], generator.random_range(0.4..1.0)));
             }

@@ -76,7 +76,8 @@ impl Record {
     fn unquote(&mut self, opening: usize, separator: u8) -> (Range<usize>, usize) {
         let closing = closing_quote(&self.bytes, opening).unwrap_or(self.bytes.len());
         let end = self.next_separator(closing, separator);
-        let (mut read, mut written) = (opening + 1, opening);
+        let mut read = opening + 1;
+        let mut written = opening;
         while read < end {
             if read != closing {
                 self.bytes[written] = self.bytes[read];

@@ -88,7 +88,10 @@ impl Records {
 /// Returns the separator, and the comments at the top of the file.
 fn look_ahead(lines: &mut Lines) -> Result<(u8, Vec<Record>)> {
     let is_comment = |line: &Record| matches!(line.bytes.first(), Some(b'#' | b'!'));
-    let (mut line, mut comments, mut rows, mut bytes) = (Record::default(), Vec::new(), 0, 0);
+    let mut line = Record::default();
+    let mut comments = Vec::new();
+    let mut rows = 0;
+    let mut bytes = 0;
     let mut ahead = VecDeque::new();
     while (rows < 4 || (rows < HEAD_LINES && bytes < HEAD_BYTES))
         && line.line < MOST_PREAMBLE_LINES

@@ -105,7 +105,8 @@ impl Header {
 
     /// False for a blank line or a remark, and an error for a line of the wrong width.
     pub fn is_row(&self, record: &Record) -> Result<bool> {
-        let (width, used) = (self.names.len(), record.used_len());
+        let width = self.names.len();
+        let used = record.used_len();
         let fits = record.len() >= width && used <= width;
         let is_footnote = used == 1 && (record.is_comment() || (self.is_ragged && !fits));
         if used == 0 || is_footnote || (record.is_comment() && !fits) {
@@ -141,7 +142,8 @@ impl Header {
     #[cold]
     pub fn bad_number(&self, record: &Record, column: usize) -> Error {
         let place = format!("{}, line {}, column {}", self.path.display(), record.line, column + 1);
-        let (name, cell) = (quoted(&self.names[column]), quoted(&String::from_utf8_lossy(record.cell(column))));
+        let name = quoted(&self.names[column]);
+        let cell = quoted(&String::from_utf8_lossy(record.cell(column)));
         let problem = match number(record.cell(column), &mut Notation::default()) {
             Some(_) => "is too large; the limit is 3e38. Correct it, or write NA for a missing value",
             None => {

@@ -33,7 +33,8 @@ pub fn without_thousands(text: &str) -> Option<(char, String)> {
     let mark =
         digits.chars().find(|letter| !letter.is_ascii_digit()).filter(|mark| ",. '\u{a0}\u{202f}".contains(*mark))?;
     let end = digits.find(|letter: char| !letter.is_ascii_digit() && letter != mark).unwrap_or(digits.len());
-    let (groups, fraction) = (digits[..end].split(mark).collect::<Vec<_>>(), &digits[end..]);
+    let groups = digits[..end].split(mark).collect::<Vec<_>>();
+    let fraction = &digits[end..];
     let are_groups = (1..=3).contains(&groups[0].len())
         && !digits.starts_with('0')
         && groups[1..].iter().all(|group| group.len() == 3);

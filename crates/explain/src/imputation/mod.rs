@@ -128,7 +128,8 @@ impl Imputer {
 
     /// Samples x inputs: each cell's z-score as if it were missing, or as if its whole view were.
     fn predict(&self, block: &[u32], inputs: &Tensor, uses_own: bool, remembered: &mut Remembered) -> Tensor {
-        let (filled, mut predicted) = (inputs.nan_to_num(0.0, None, None), inputs.zeros_like());
+        let filled = inputs.nan_to_num(0.0, None, None);
+        let mut predicted = inputs.zeros_like();
         for group in 0..self.groups.len() {
             let (embeddings, present) = self.embeddings(group, block, &filled, uses_own);
             let flags = to_vec(&present.tr()).into_iter().map(|flag| flag > 0.0).collect_vec();
@@ -158,7 +159,8 @@ impl Imputer {
         });
         let view = self.view();
         let done = &self.frozen().preprocessing;
-        let (mut sums, mut cells) = ([0.0; 4], 0);
+        let mut sums = [0.0; 4];
+        let mut cells = 0;
         let mut remembered = Remembered::new();
         for block in self.frozen().blocks_of(&samples) {
             let inputs = self.frozen().inputs(view, block);
@@ -194,7 +196,8 @@ impl Imputer {
     }
 
     fn complete(&self, block: &[u32], remembered: &mut Remembered) -> Vec<Vec<f64>> {
-        let (view, done) = (self.view(), &self.frozen().preprocessing);
+        let view = self.view();
+        let done = &self.frozen().preprocessing;
         let predicted = to_vec(&self.predict(block, &self.frozen().inputs(view, block), true, remembered));
         let complete = |(sample, predicted): (&u32, &[f64])| {
             let row = view.row_of(*sample).unwrap_or_else(|| vec![f32::NAN; view.features.len()].into());

@@ -16,7 +16,8 @@ pub struct Regression {
 impl Regression {
     /// `size` is the width of `Z`.
     pub fn new(features: Tensor, size: i64) -> Self {
-        let (count, zeros) = (features.size()[0], |shape: &[i64]| Compute::EXACT.zeros(shape));
+        let count = features.size()[0];
+        let zeros = |shape: &[i64]| Compute::EXACT.zeros(shape);
         Self {
             features,
             gram: zeros(&[size, size]),
@@ -42,9 +43,11 @@ impl Regression {
             .repeat([1, self.gram.size()[0] / pattern.len() as i64])
             .view([-1, 1]);
         let (strengths, axes) = (&self.gram * &used * used.tr()).linalg_eigh("L");
-        let (strengths, projected) = (strengths.clamp_min(0.0).unsqueeze(1), axes.tr().mm(&(&self.cross * used)));
+        let strengths = strengths.clamp_min(0.0).unsqueeze(1);
+        let projected = axes.tr().mm(&(&self.cross * used));
         let penalties = Tensor::logspace(-4.0, 2.0, 25, 10.0, tch::kind::DOUBLE_CPU) * rows.max(1.0);
-        let (damped, energies) = (&strengths + &penalties, projected.square().sum_dim_intlist(1, true, None));
+        let damped = &strengths + &penalties;
+        let energies = projected.square().sum_dim_intlist(1, true, None);
         let errors = self.squares.sum(None)
             - (energies * (&damped + &penalties) / damped.square()).sum_dim_intlist(0, false, None);
         let freedom: Tensor = rows - 1.0 - (strengths / &damped).sum_dim_intlist(0, false, None);

@@ -32,7 +32,9 @@ pub fn sums(rows: &Tensor, labels: &Tensor, clusters: usize) -> Tensor {
 
 /// K-means++: each centre is a row, drawn by its squared distance from those so far.
 fn spread_out(rows: &Tensor, clusters: usize, seed: Seed) -> Tensor {
-    let (mut generator, mut distances, mut centres) = (seed.generator(), rows.select(1, 0).full_like(2.0), Vec::new());
+    let mut generator = seed.generator();
+    let mut distances = rows.select(1, 0).full_like(2.0);
+    let mut centres = Vec::new();
     for _ in 0..clusters {
         let chances = WeightedIndex::new(to_vec(&distances.clamp_min(1e-9))).expect("they are positive");
         let centre = rows.get(generator.sample(chances) as i64);

@@ -50,10 +50,12 @@ impl Patients {
     pub fn neighbours(&self, view: Option<usize>, count: usize) -> Neighbours {
         let (rows, presence) = self.side_by_side(&self.signed, view);
         let members = presence.any_dim(1, false).nonzero().view(-1);
-        let (rows, presence) = (rows.index_select(0, &members), presence.index_select(0, &members));
-        let (members, is_complete) = (to_vec(&members), presence.all().int64_value(&[]) == 1);
-        let (mut tile, mut found) =
-            (HostBuffer::zeros(&[TILE.0 * TILE.1], Kind::Float), vec![Vec::new(); members.len()]);
+        let rows = rows.index_select(0, &members);
+        let presence = presence.index_select(0, &members);
+        let members = to_vec(&members);
+        let is_complete = presence.all().int64_value(&[]) == 1;
+        let mut tile = HostBuffer::zeros(&[TILE.0 * TILE.1], Kind::Float);
+        let mut found = vec![Vec::new(); members.len()];
         let tiles =
             |size: i64| (0..).step_by(size as usize).zip(rows.split(size, 0).into_iter().zip(presence.split(size, 0)));
         for ((first, (ours, we_have)), lists) in tiles(TILE.0).zip(found.chunks_mut(TILE.0 as usize)) {

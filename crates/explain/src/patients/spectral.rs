@@ -38,16 +38,18 @@ pub struct Clustering {
 impl Clustering {
     /// `neighbours` are the fused ones. `count`, if given, is at most the number of samples.
     pub fn find(patients: &Patients, neighbours: &Neighbours, count: Option<usize>, seed: Seed) -> Self {
-        let (samples, links) = (neighbours.len(), edges(neighbours).into_iter().map(|(pair, _)| pair).collect_vec());
+        let samples = neighbours.len();
+        let links = edges(neighbours).into_iter().map(|(pair, _)| pair).collect_vec();
         let counts = count.map_or(2..=(samples / LEAST_MEAN_SIZE).clamp(2, MOST_CLUSTERS), |count| count..=count);
-        let (vectors, rows) =
-            (eigenvectors(samples, &links, *counts.end(), seed), unit_rows(&Tensor::cat(&patients.signed, 1)));
+        let vectors = eigenvectors(samples, &links, *counts.end(), seed);
+        let rows = unit_rows(&Tensor::cat(&patients.signed, 1));
         let cluster =
             |vectors: &Tensor, count: usize| kmeans(&unit_rows(&vectors.slice(1, 0, count as i64, 1)), count, seed);
         let tried = counts.map(|count| (count, cluster(&vectors, count))).collect_vec();
         let silhouettes = tried.iter().map(|(count, labels)| (*count, silhouette(&rows, labels, *count))).collect_vec();
         let best = silhouettes.iter().position_min_by(|a, b| b.1.total_cmp(&a.1)).unwrap_or_default();
-        let (count, labels) = (tried[best].0, by_size(&tried[best].1));
+        let count = tried[best].0;
+        let labels = by_size(&tried[best].1);
 
         let resample = |round: u64| {
             let mut generator = seed.named("subsample").numbered(round).generator();
@@ -81,7 +83,8 @@ fn eigenvectors(samples: usize, links: &[(u32, u32)], count: usize, seed: Seed) 
 
     let width = (count + SPARE_VECTORS).min(samples);
     let start = seed.generator().random_iter::<f64>().take(samples * width).collect_vec();
-    let (mut vectors, mut cut) = (compute.upload(&start).view([-1, width as i64]) - 0.5, 0.0);
+    let mut vectors = compute.upload(&start).view([-1, width as i64]) - 0.5;
+    let mut cut = 0.0;
     for _ in 0..ROUNDS {
         // The polynomial is small from -1 to `cut`, and grows fastest above.
         let mapped = |vectors: &Tensor| (times(vectors) - vectors * ((cut - 1.0) / 2.0)) * (2.0 / (cut + 1.0));
@@ -118,8 +121,8 @@ fn by_size(labels: &Tensor) -> Vec<usize> {
 }
 
 fn best_jaccard(pairs: &[(usize, usize)], cluster: usize) -> Option<f64> {
-    let (shared, theirs) =
-        (pairs.iter().filter(|pair| pair.0 == cluster).counts_by(|pair| pair.1), pairs.iter().counts_by(|pair| pair.1));
+    let shared = pairs.iter().filter(|pair| pair.0 == cluster).counts_by(|pair| pair.1);
+    let theirs = pairs.iter().counts_by(|pair| pair.1);
     let size: usize = shared.values().sum();
     shared.iter().map(|(other, &both)| both as f64 / (size + theirs[other] - both) as f64).max_by(f64::total_cmp)
 }

@@ -56,7 +56,8 @@ impl InformationTerm {
             let places = chosen.iter().map(|edge| features.partition_point(|&feature| feature < edge[side]) as i64);
             self.compute.indices(&places.collect_vec())
         };
-        let ([first, second], features) = ([end(0), end(1)], self.compute.indices(&features));
+        let [first, second] = [end(0), end(1)];
+        let features = self.compute.indices(&features);
         let leaves = [embedding.detach(), decoder.index_select(0, &features)].map(|leaf| leaf.set_requires_grad(true));
         let bins = soft_bins(&leaves[1].mm(&leaves[0].tr()));
         let similarity = normalised_information(&bins.index_select(0, &first), &bins.index_select(0, &second));
@@ -77,7 +78,8 @@ fn soft_bins(values: &Tensor) -> Tensor {
     let z_scores = &centred * ((centred.square().mean_dim(1, true, None) + 1e-12).rsqrt() / SOFTNESS);
     let walls = Tensor::from_slice(&WALLS).to_kind(values.kind()).to_device(values.device()).view([-1, 1]) / SOFTNESS;
     // Clamped, because far tails would be denormal numbers, which are very slow.
-    let (above, ends) = ((z_scores.unsqueeze(1) - walls).clamp(-15.0, 15.0).sigmoid(), z_scores.detach().unsqueeze(1));
+    let above = (z_scores.unsqueeze(1) - walls).clamp(-15.0, 15.0).sigmoid();
+    let ends = z_scores.detach().unsqueeze(1);
     Tensor::cat(&[ends.ones_like(), above.shallow_clone()], 1) - Tensor::cat(&[above, ends.zeros_like()], 1)
 }
 
@@ -120,7 +122,8 @@ mod tests {
 
     #[test]
     fn the_estimate_agrees_with_a_histogram() {
-        let (x, noise) = (normal(1, 1, 5000), normal(2, 1, 5000));
+        let x = normal(1, 1, 5000);
+        let noise = normal(2, 1, 5000);
         for y in [noise.copy(), &x + &noise, &x * -2.0 + &noise, x.square() + &noise * 0.5] {
             let pair = Tensor::cat(&[&x, &y], 0);
             let bins = soft_bins(&pair).split(1, 0);
@@ -135,7 +138,8 @@ mod tests {
             let edges = (0..features).tuple_combinations().map(|(a, b)| (a, b, f64::from(a + b))).collect();
             let term =
                 InformationTerm::new(&Network::new(features as usize, edges).laplacian(), Seed(0), Compute::EXACT);
-            let (embedding, decoder) = (normal(1, 50, 3), normal(2, features.into(), 3));
+            let embedding = normal(1, 50, 3);
+            let decoder = normal(2, features.into(), 3);
             let nudges = (normal(3, 50, 3) * 1e-6, normal(4, features.into(), 3) * 1e-6);
             let at = |sign: f64| term.evaluate(&(&embedding + &nudges.0 * sign), &(&decoder + &nudges.1 * sign), 1);
             let found = at(0.0);

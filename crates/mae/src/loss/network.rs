@@ -22,7 +22,8 @@ pub enum NetworkTerm {
 
 impl NetworkTerm {
     pub fn new(laplacian: &Laplacian, compute: &Compute) -> Self {
-        let (features, cells) = (laplacian.rows(), laplacian.values.len());
+        let features = laplacian.rows();
+        let cells = laplacian.values.len();
         if cells as f64 >= DENSE_FROM * (features * features) as f64 {
             let mut dense = vec![0.0; features * features];
             laplacian.cells().for_each(|(row, column, value)| dense[row * features + column as usize] = value);

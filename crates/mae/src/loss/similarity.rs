@@ -34,7 +34,9 @@ struct Strip {
 
 /// `presence` is views x samples x 1, or `None` if no view is missing. The gradients are times `weight`.
 pub fn evaluate(views: &Tensor, fused: &Tensor, presence: Option<&Tensor>, weight: f64) -> Similarity {
-    let (view_rows, fused_rows, samples) = (UnitRows::of(views), UnitRows::of(fused), fused.size()[0]);
+    let view_rows = UnitRows::of(views);
+    let fused_rows = UnitRows::of(fused);
+    let samples = fused.size()[0];
     let units = stacked(&view_rows.unit, &fused_rows.unit);
     let presence = presence.map(|presence| presence.squeeze_dim(2));
     let count = if views.device().is_cuda() { 1 } else { (samples / STRIP_ROWS).max(1) };
@@ -45,13 +47,16 @@ pub fn evaluate(views: &Tensor, fused: &Tensor, presence: Option<&Tensor>, weigh
         Tensor::stack(&strips.iter().map(Strip::totals).collect::<Vec<_>>(), 0).sum_dim_intlist(0, false, None);
     let inverse_norm = (totals.get(0) + 1e-30).rsqrt();
     let alignment = totals.get(1) * &inverse_norm;
-    let (to_view_units, to_fused_units) = (views.zeros_like(), fused.zeros_like());
+    let to_view_units = views.zeros_like();
+    let to_fused_units = fused.zeros_like();
     let to_units = stacked(&to_view_units, &to_fused_units);
     for strip in strips {
         strip.add_gradient(&inverse_norm, &alignment, &units, &to_units);
     }
 
-    let (factor, mut to_views, mut to_fused) = (2.0 * weight / samples as f64, views.empty_like(), fused.empty_like());
+    let factor = 2.0 * weight / samples as f64;
+    let mut to_views = views.empty_like();
+    let mut to_fused = fused.empty_like();
     let _ = view_rows.pull_back(&to_view_units, factor, &mut to_views);
     let _ = fused_rows.pull_back(&to_fused_units, factor, &mut to_fused);
     let summed = if presence.is_some() { 1 } else { units.len() as i64 };
@@ -70,11 +75,14 @@ fn rows(matrix: &Tensor, start: i64, end: impl Into<Option<i64>>) -> Tensor {
 impl Strip {
     fn new(start: i64, end: i64, units: &[Tensor], presence: Option<&Tensor>) -> Self {
         let cosines = |unit: &Tensor| rows(unit, start, end).mm(&rows(unit, start, None).tr());
-        let (views, mut fused) = (&units[..units.len() - 1], cosines(&units[units.len() - 1]));
+        let views = &units[..units.len() - 1];
+        let mut fused = cosines(&units[units.len() - 1]);
         let mut distance =
             presence.map_or_else(|| fused.full_like(views.len() as f64), |presence| cosines(&presence.tr()));
         let counts = presence.map(|_| &distance + 1.0);
-        let (fused_sign, mut similarity, mut signs) = (fused.sign(), fused.abs_(), Vec::new());
+        let fused_sign = fused.sign();
+        let mut similarity = fused.abs_();
+        let mut signs = Vec::new();
         for mut view in views.iter().map(cosines) {
             distance -= &view;
             signs.push(view.sign());

@@ -37,7 +37,8 @@ pub fn read_preprocessing(weights: &Tensors, features: usize) -> Result<Preproce
 impl FrozenView {
     pub fn new(weights: &Tensors, features: usize, device: Device) -> Result<Self> {
         let preprocessing = read_preprocessing(weights, features)?;
-        let (mut inputs, mut blocks) = (preprocessing.inputs().len() as i64, Vec::new());
+        let mut inputs = preprocessing.inputs().len() as i64;
+        let mut blocks = Vec::new();
         while blocks.is_empty() || weights.0.contains_key(&block_name(blocks.len())) {
             let weight = weights.get(&block_name(blocks.len()), &[inputs, -1])?;
             inputs = weight.size()[1];
@@ -81,7 +82,8 @@ impl FrozenView {
     /// In main memory. `rows` are places in the view.
     pub fn embed_rows(&self, view: &View, rows: &[usize]) -> Tensor {
         let preprocessing = &self.preprocessing;
-        let (inputs, latent) = (preprocessing.inputs().len(), self.blocks[self.blocks.len() - 1].size()[1]);
+        let inputs = preprocessing.inputs().len();
+        let latent = self.blocks[self.blocks.len() - 1].size()[1];
         let embedding = Tensor::empty([rows.len() as i64, latent], (Kind::Double, Device::Cpu));
         let mut block = Block::new(inputs, Kind::Double);
         for (rows, mut target) in rows.chunks(block_rows(inputs)).zip(embedding.split(block_rows(inputs) as i64, 0)) {

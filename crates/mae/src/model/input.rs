@@ -41,7 +41,8 @@ pub struct Noise {
 
 impl InputLayer {
     pub fn new(plan: &ViewPlan, stored: &Tensor, feature_weights: Option<Tensor>, compute: Compute) -> Self {
-        let (width, noise_seed) = (plan.widths[0].into(), plan.seed.named("noise"));
+        let width = plan.widths[0].into();
+        let noise_seed = plan.seed.named("noise");
         let noise_windows = (plan.noise > 0.0).then(|| {
             let normal = noise_seed.generator().sample_iter::<f64, _>(StandardNormal);
             let run: Vec<_> = normal.take(NOISE_WINDOWS as usize + width as usize).collect();
@@ -74,7 +75,8 @@ impl InputLayer {
     }
 
     pub fn add_noise(&self, hidden: &mut Tensor, step: u64, keys: &[u64]) -> Option<Noise> {
-        let (windows, seed) = (self.noise_windows.as_ref()?, self.noise_seed.numbered(step));
+        let windows = self.noise_windows.as_ref()?;
+        let seed = self.noise_seed.numbered(step);
         let starts: Vec<_> = keys.iter().map(|&key| (seed.numbered(key).0 % NOISE_WINDOWS) as i64).collect();
         let draws = windows.index(&[Some(self.compute.indices(&starts))]);
         let lengths = (column_sums(&self.weight().square()) + 1e-12).sqrt_();

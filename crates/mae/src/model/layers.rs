@@ -4,7 +4,8 @@ use tch::Tensor;
 
 /// Returns each layer's input, and last the embedding.
 pub fn forward(first: Tensor, blocks: &[Tensor]) -> Vec<Tensor> {
-    let (mut activations, mut output) = (Vec::new(), first);
+    let mut activations = Vec::new();
+    let mut output = first;
     for layer in blocks.chunks(2) {
         let input = output.relu_();
         output = layer[1].addmm(&input, &layer[0]);

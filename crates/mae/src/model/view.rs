@@ -72,7 +72,8 @@ impl ViewModel {
         feature_weights: Option<Tensor>,
         network: Option<&Laplacian>,
     ) -> Self {
-        let (compute, features) = (data.compute, data.features());
+        let compute = data.compute;
+        let features = data.features();
         let widths: Vec<i64> = plan.widths.iter().map(|&width| width.into()).collect();
         let (first, latent) = (widths[0], widths[widths.len() - 1]);
         let mut shapes = vec![[features, first + latent], [1, first]];
@@ -122,7 +123,8 @@ impl ViewModel {
         let Some((term, own)) = self.information.as_ref().zip(pass.own.as_ref()) else { return batch.zeros_like() };
         let (_, decoder) = split_at(&self.parameters.values[0], self.input.width);
         let (_, mut to_decoder) = split_at(&self.parameters.gradients[0], self.input.width);
-        let (found, weight) = (term.evaluate(batch, &decoder, step), -self.plan.mutual_information);
+        let found = term.evaluate(batch, &decoder, step);
+        let weight = -self.plan.mutual_information;
         own.values.get(2).copy_(&found.value);
         let _ = to_decoder.index_add_(0, &found.features, &(found.to_features * weight));
         (found.to_embedding * weight).contiguous()

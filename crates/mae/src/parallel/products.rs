@@ -52,7 +52,8 @@ impl<'a, 'shards> Products<'a, 'shards> {
     /// `M M' factor`, in the type of `factor`.
     pub fn kernel(&mut self, factor: &Tensor, context: &Context) -> Result<Tensor> {
         context.interruption(self.fit.client).map_or(Ok(()), Err)?;
-        let (parts, mut sum) = (self.multiply(factor, true)?, factor.zeros_like());
+        let parts = self.multiply(factor, true)?;
+        let mut sum = factor.zeros_like();
         for (shard, part) in self.rows.shards.iter().zip(parts).filter(|(shard, _)| self.used[shard.view]) {
             if !has_shape(&part, &[shard.samples.len() as i64, factor.size()[1]]) || part.kind() != sum.kind() {
                 return Err(Error::unexpected(format!("a product of shape {:?}", part.size())));
@@ -67,7 +68,8 @@ impl<'a, 'shards> Products<'a, 'shards> {
 
     /// `model` with one more member, whose weights are `M' factor`.
     pub fn add_member(&mut self, model: Model, factor: &Tensor) -> Result<Model> {
-        let (outputs, products) = (factor.size()[1], self.multiply(factor, false)?);
+        let outputs = factor.size()[1];
+        let products = self.multiply(factor, false)?;
         let exported = self.fit.export()?.into_iter().zip(products);
         let pad = |product: Tensor| product.constant_pad_nd([0, outputs - product.size()[1]]);
         let views = exported.map(|(weights, product)| with_linear_encoder(weights, &pad(product))).collect_vec();

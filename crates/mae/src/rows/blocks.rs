@@ -33,13 +33,15 @@ impl Block {
     }
 
     pub fn fill(&mut self, rows: &[usize], read_row: &(impl Fn(usize, &mut Vec<f64>) + Sync + ?Sized)) {
-        let (row_bytes, is_wide) = (self.features * self.kind.elt_size_in_bytes(), self.kind == Kind::Double);
+        let row_bytes = self.features * self.kind.elt_size_in_bytes();
+        let is_wide = self.kind == Kind::Double;
         if self.cells.as_ref().len() < rows.len() * row_bytes {
             self.cells = HostBuffer::zeros(&[rows.len() as i64, self.features as i64], self.kind);
         }
         let prepare = |values: &mut Vec<f64>, (bytes, &row): (&mut [u8], &usize)| {
             read_row(row, values);
-            let (mut energy, mut missing) = (sum_of_squares(values), Vec::new());
+            let mut energy = sum_of_squares(values);
+            let mut missing = Vec::new();
             if energy.is_nan() {
                 missing.extend((0..values.len() as i32).filter(|&column| values[column as usize].is_nan()));
                 missing.iter().for_each(|&column| values[column as usize] = 0.0);

@@ -64,7 +64,8 @@ impl MissingIndex {
 impl Missing {
     /// With `Z` the reconstruction at the missing cells and zero elsewhere: `Z Y'` and `factor * Z' X`.
     pub fn products(&self, embedding: &Tensor, decoder: &Tensor, factor: f64) -> (Tensor, Tensor) {
-        let (decoder, scaled) = (decoder.contiguous(), embedding * factor);
+        let decoder = decoder.contiguous();
+        let scaled = embedding * factor;
         match self {
             Self::Cells { by_row, rows, by_column, column_order } => {
                 let cells = by_row.sample_product(rows, embedding, &decoder);
@@ -79,7 +80,8 @@ impl Missing {
 fn masked_products(mask: &Tensor, embedding: &Tensor, scaled: &Tensor, decoder: &Tensor) -> (Tensor, Tensor) {
     let block_cells: i64 = if mask.device().is_cuda() { 1 << 26 } else { 1 << 20 };
     let block = (block_cells / mask.size()[0].max(1)).max(1);
-    let (mut times_decoder, times_embedding) = (embedding.zeros_like(), decoder.empty_like());
+    let mut times_decoder = embedding.zeros_like();
+    let times_embedding = decoder.empty_like();
     for ((mask, decoder), output) in
         mask.split(block, 1).iter().zip(decoder.split(block, 0)).zip(times_embedding.split(block, 0))
     {

@@ -49,7 +49,8 @@ impl TrainingRows {
         is_streamed: bool,
         compute: Compute,
     ) -> Self {
-        let (device, mut block) = (compute.device, Block::new(features, compute.kind));
+        let device = compute.device;
+        let mut block = Block::new(features, compute.kind);
         let matrix = (!is_streamed).then(|| Tensor::empty([rows as i64, features as i64], (compute.data_kind, device)));
         let mut products = contrasts.map(|r| Tensor::zeros([features as i64, r.size()[1]], (Kind::Double, device)));
         let (mut energies, mut missing, mut observed_cells) = (Vec::new(), Vec::new(), Vec::new());
@@ -113,7 +114,8 @@ impl TrainingRows {
 
     /// The batch of `rows`. Streamed data starts on the `upcoming` one.
     pub(crate) fn gather(&mut self, rows: &[usize], upcoming: &[usize]) -> BatchRows {
-        let (compute, features) = (self.compute, self.features() as usize);
+        let compute = self.compute;
+        let features = self.features() as usize;
         match &mut self.storage {
             Storage::Resident { matrix, energies, missing } => {
                 let index = compute.indices(&rows.iter().map(|&row| row as i64).collect_vec());
@@ -144,7 +146,8 @@ impl TrainingRows {
                     missing: missing.gather(&(0..rows.len()).collect_vec(), features, &compute),
                 };
 
-                let (read_row, next) = (read_row.clone(), upcoming.to_vec());
+                let read_row = read_row.clone();
+                let next = upcoming.to_vec();
                 let fetch = move || {
                     block.fill(&next, &*read_row);
                     block

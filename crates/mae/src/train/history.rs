@@ -91,7 +91,8 @@ impl History {
 
     /// Reads and checks the steps added since the last call, and returns them.
     pub fn settle(&mut self) -> Result<&[StepRecord]> {
-        let (first, unread) = (self.records.len(), std::mem::take(&mut self.unread));
+        let first = self.records.len();
+        let unread = std::mem::take(&mut self.unread);
         to_vec(&Tensor::cat(&unread, 0)).chunks(COLUMNS).for_each(|row| self.push(row));
         let seconds = self.first_unread_began.take().map_or(0.0, |began| began.elapsed().as_secs_f64());
         self.step_seconds.extend(unread.iter().map(|_| seconds / unread.len() as f64));

@@ -38,7 +38,9 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
         state: Option<&Tensors>,
     ) -> Result<Self> {
         let FitSettings { seed, precision, model, loss, train, is_rewired } = fit.settings;
-        let (seed, compute, outputs) = (Seed(*seed), Compute::new(device, *precision), fit.task.outputs());
+        let seed = Seed(*seed);
+        let compute = Compute::new(device, *precision);
+        let outputs = fit.task.outputs();
         let baseline = Tensor::from_slice(fit.baseline).view([fit.task.design_width() as i64, outputs as i64]);
         let contrasts = (train.feature_weighting && outputs > 0)
             .then(|| contrasts(fit.task, &design(fit.task, fit.training).mm(&baseline), fit.training));
@@ -107,7 +109,8 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
     /// Hides views from the head at random, so that it can predict from any of them. No sample loses all.
     fn drop_views(&self, step: u64, samples: &[u32], present: &[Vec<bool>]) -> Option<Vec<Vec<bool>>> {
         let chance = Some(self.fit.settings.train.view_dropout).filter(|&chance| chance > 0.0 && present.len() > 1)?;
-        let (seed, mut shown) = (self.seed.named("view dropout").numbered(step), present.to_vec());
+        let seed = self.seed.named("view dropout").numbered(step);
+        let mut shown = present.to_vec();
         for (row, &sample) in samples.iter().enumerate() {
             let mut generator = seed.named(&self.active.client.cohort.samples[sample as usize]).generator();
             let kept = present.iter().map(|has| !generator.random_bool(chance) && has[row]).collect_vec();
@@ -130,7 +133,8 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
 
     pub fn model(&mut self, step: u64) -> Result<Model> {
         let FitSettings { precision, model, .. } = self.fit.settings;
-        let (views, member) = (self.active.export()?, Member { latent: model.latent, fusion: model.fusion });
+        let views = self.active.export()?;
+        let member = Member { latent: model.latent, fusion: model.fusion };
         let no_head =
             || [model.fusion.width(views.len(), model.latent) as i64, 1].map(|rows| self.compute.zeros(&[rows, 0]));
         let copy = |head: &Head| [0, 1].map(|block| head.parameters.values[block].shallow_clone());

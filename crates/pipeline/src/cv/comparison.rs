@@ -101,7 +101,8 @@ impl Comparison {
 }
 
 fn control_verdict(subject: &str, row: &MethodRow, metric: &str) -> Option<String> {
-    let (lead, error) = (row.differences.get(metric)?, row.differences.get(RECONSTRUCTION)?);
+    let lead = row.differences.get(metric)?;
+    let error = row.differences.get(RECONSTRUCTION)?;
     let (helps, unclear, harms) = ("helps", "makes no clear difference to", "harms");
     Some(format!(
         "{subject} {} prediction ({metric} {lead}) and {} reconstruction (error {error}).",

@@ -29,7 +29,8 @@ pub fn scores(
     };
     let (mut data, scalings): (Vec<_>, Vec<_>) =
         matrices(training).into_iter().map(|matrix| Data::new(matrix, true)).unzip();
-    let (jive, given) = (Jive { tolerance: 1e-3, ..Jive::default() }, vec![None; data.len() + 1]);
+    let jive = Jive { tolerance: 1e-3, ..Jive::default() };
+    let given = vec![None; data.len() + 1];
     let search =
         RankSearch { given, is_factorial: false, permutations: PERMUTATIONS, seed, announce: &|_, _| (), tick: &|| () };
     let (parts, _) = search.run(&jive, &mut data);

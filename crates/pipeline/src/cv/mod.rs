@@ -59,7 +59,8 @@ impl CrossValidator<'_> {
 
     /// The labels that a method learns and is scored on.
     pub fn task_of(&self, method: &Method) -> Task {
-        let (mut task, mut donors) = (self.task.clone(), self.samples.to_vec());
+        let mut task = self.task.clone();
+        let mut donors = self.samples.to_vec();
         if *method == Method::Shuffled {
             donors.shuffle(&mut Seed(self.settings.seed).named("shuffled").generator());
         }

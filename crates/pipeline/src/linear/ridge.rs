@@ -67,7 +67,8 @@ impl Ridge {
     /// For each target, the fit with the least held-out loss. `prior` is given the target and a variance of the logit.
     pub fn search(&self, prior: impl Fn(usize, f64) -> Prior, kernel: Kernel) -> Result<Solution> {
         let climb = |target: usize| {
-            let (mut best, mut start) = (None::<(f64, i32, _)>, None);
+            let mut best = None::<(f64, i32, _)>;
+            let mut start = None;
             for rung in 0..RUNGS {
                 let prior = prior(target, LADDER.0 * LADDER.1.powi(rung));
                 let found = self.solve(target, prior, start, kernel)?;

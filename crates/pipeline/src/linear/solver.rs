@@ -120,9 +120,11 @@ fn inner(a: &Tensor, b: &Tensor) -> Tensor {
 
 #[test]
 fn it_says_whether_it_has_converged() {
-    let (variances, truth) = (Tensor::logspace(-2, 3, 12, 10.0, tch::kind::DOUBLE_CPU), Tensor::from(1.0));
+    let variances = Tensor::logspace(-2, 3, 12, 10.0, tch::kind::DOUBLE_CPU);
+    let truth = Tensor::from(1.0);
     let solve = |most_steps| {
-        let (solver, start) = (Solver { most_steps, ..Solver::EXACT }, variances.zeros_like().view([1, 1, -1]));
+        let solver = Solver { most_steps, ..Solver::EXACT };
+        let start = variances.zeros_like().view([1, 1, -1]);
         solver.minimise(|logits| logits - &truth, |dual| Ok(dual * &variances), start).unwrap()
     };
     let is_right =

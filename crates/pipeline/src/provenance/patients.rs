@@ -110,7 +110,9 @@ pub fn remember(
     // In the order of the hashes, which says nothing of the ids.
     entries.sort_by(|a, b| a[0].total_cmp(&b[0]));
 
-    let (preprocessing, mut chances, mut rows) = (model.preprocessing()?, Vec::new(), Vec::new());
+    let preprocessing = model.preprocessing()?;
+    let mut chances = Vec::new();
+    let mut rows = Vec::new();
     for (view, (summary, sketches)) in client.cohort.views.iter().zip(&sketches).enumerate() {
         let having =
             || training.iter().zip(sketches).filter_map(|(&sample, sketch)| Some((sample as usize, (*sketch)?)));
@@ -132,8 +134,9 @@ pub fn remember(
 
 /// The client's views are aligned to the model's features.
 pub fn recognise(model: &Model, client: &mut ShardClient, groups: &Groups) -> Result<Recognition> {
-    let (hasher, places, measured) =
-        (Hasher::of(model), model.places(&client.cohort)?, client.cohort.measured_samples());
+    let hasher = Hasher::of(model);
+    let places = model.places(&client.cohort)?;
+    let measured = client.cohort.measured_samples();
     let meetings = meet(model, client, groups, &measured)?;
     let is_alike = |meeting: &Meeting| meeting.agreement.is_some_and(|(found, chance)| found > chance);
     let judged = meetings.values().filter(|own| own.iter().any(|meeting| meeting.agreement.is_some())).collect_vec();
@@ -143,7 +146,8 @@ pub fn recognise(model: &Model, client: &mut ShardClient, groups: &Groups) -> Re
     let rows: HashSet<_> = to_vec(model.weights.get(ROWS, &[-1])?).into_iter().map(|hash| hash as u64).collect();
     let mut found = Recognition { splits: vec![Split::Test; client.cohort.samples.len()], ..Recognition::default() };
     for sample in measured {
-        let (index, own) = (sample as usize, meetings.get(&sample).map_or(&[][..], Vec::as_slice));
+        let index = sample as usize;
+        let own = meetings.get(&sample).map_or(&[][..], Vec::as_slice);
         let has_role = |role| own.iter().any(|meeting| meeting.role == role);
         let is_copy = own.iter().any(|meeting| meeting.agreement.is_some_and(|(found, _)| found >= COPY));
         let mut checksums = client.cohort.views.iter().zip(&places).filter(|(view, _)| view.has(sample));
@@ -178,8 +182,11 @@ fn meet(
     groups: &Groups,
     samples: &[u32],
 ) -> Result<HashMap<u32, Vec<Meeting>>> {
-    let (hasher, places, count) = (Hasher::of(model), model.places(&client.cohort)?, model.schema.views.len());
-    let (width, chances) = (2 + WORDS * count, to_vec(model.weights.get(CHANCE, &[count as i64])?));
+    let hasher = Hasher::of(model);
+    let places = model.places(&client.cohort)?;
+    let count = model.schema.views.len();
+    let width = 2 + WORDS * count;
+    let chances = to_vec(model.weights.get(CHANCE, &[count as i64])?);
     let stored = to_vec(model.weights.get(IDS, &[-1, width as i64])?);
     let entries = stored.chunks(width).into_group_map_by(|entry| entry[0] as u64);
     let known = |sample: u32| {

@@ -118,7 +118,8 @@ pub fn view_summaries(cohort: &CohortMetadata) -> Value {
 }
 
 fn contents(column: &Column, training: &[u32]) -> String {
-    let (known, values) = (column.among(training).count(), || column.among(training));
+    let known = column.among(training).count();
+    let values = || column.among(training);
     let contents = match &column.kind {
         ColumnKind::Class { classes, .. } => {
             let counts = values().filter_map(|value| value.class()).counts();
@@ -144,10 +145,13 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 fn sizes(view: &ViewMetadata) -> String {
-    let (aligned, samples, features) = (&view.aligned, view.sample_count(), view.aligned.features.len());
+    let aligned = &view.aligned;
+    let samples = view.sample_count();
+    let features = view.aligned.features.len();
     let observed: usize = view.observed_cells.iter().map(|&cells| cells as usize).sum();
     let missing = samples * (aligned.found_features - aligned.excluded_features) as usize - observed;
-    let (edges, linked) = (aligned.network_edges, aligned.linked_features as usize);
+    let edges = aligned.network_edges;
+    let linked = aligned.linked_features as usize;
     let parts = [
         (true, format!("{}, {}", counted(samples, "sample"), counted(features, "feature"))),
         ((aligned.found_features as usize) < features, format!("of which the file has {}", aligned.found_features)),

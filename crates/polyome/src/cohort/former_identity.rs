@@ -34,3 +34,25 @@ fn column(Column { name, kind, values }: &Column) -> String {
 fn list(mut items: impl Iterator<Item = impl std::fmt::Display>) -> String {
     format!("[{}]", items.join(", "))
 }
+
+#[test]
+fn the_texts_are_those_of_earlier_versions() {
+    let column = |kind, value| Column { name: "a\"b".into(), kind, values: vec![Some(value), None] };
+    let follow_up = Value::Survival(Survival { time: 1e-7, event: true });
+    let task = Task {
+        targets: vec![
+            column(ColumnKind::Class { classes: vec!["x".into()], shares: vec![1.0] }, Value::Class(0)),
+            column(ColumnKind::Survival { time: "t".into() }, follow_up),
+        ],
+        covariates: vec![column(ColumnKind::Number { centre: 2.0, spread: 0.5 }, Value::Number(3.0))],
+    };
+    let expected = concat!(
+        r#"(Task { targets: [Column { name: "a\"b", form: Class { classes: ["x"], shares: [1.0] }, "#,
+        r#"values: [Some(Class(0)), None] }, Column { name: "a\"b", form: Survival { time: "t" }, "#,
+        r#"values: [Some(Survival(Survival { time: 1e-7, event: true })), None] }], "#,
+        r#"covariates: [Column { name: "a\"b", form: Number { centre: 2.0, spread: 0.5 }, "#,
+        r#"values: [Some(Number(3.0)), None] }] }, [Train, Unassigned], [0, 0])"#
+    );
+    assert_eq!(clinical(&task, &[Split::Train, Split::Unassigned], &[0, 0]), expected);
+    assert_eq!(folds(&[vec![0, 1], vec![1, 0]]), "[[0, 1], [1, 0]]");
+}

@@ -77,7 +77,10 @@ impl<'a> CrossValidationJob<'a> {
     pub fn run(&mut self, Shard { index, count }: Shard) -> Result<()> {
         let Runner { log, device, progress, settings, .. } = &self.runner;
         let folds = &self.folds;
-        if !(1..=folds.len()).contains(&count) {
+        if index >= count {
+            return Err(Error::Input(format!("shard {index} is not one of {count}, which are numbered from 0")));
+        }
+        if count > folds.len() {
             let most = folds.len();
             return Err(Error::Input(format!("--shards can be at most {most}, the number of folds in all repeats")));
         }

@@ -54,10 +54,11 @@ pub fn write_scores(folder: &Path, comparisons: &[Comparison], folds: &[Fold], p
     for (target, row) in
         comparisons.iter().flat_map(|comparison| comparison.rows.iter().map(|row| (&comparison.target, row)))
     {
-        let (method, reference) =
-            (row.method.to_string(), row.method.reference().map_or("NA".into(), |other| other.to_string()));
+        let method = row.method.to_string();
+        let reference = row.method.reference().map_or("NA".into(), |other| other.to_string());
         for (fold, metrics) in folds.iter().zip(&row.by_fold) {
-            let (repeat, number) = (fold.repeat.to_string(), fold.number.to_string());
+            let repeat = fold.repeat.to_string();
+            let number = fold.number.to_string();
             metrics
                 .iter()
                 .try_for_each(|(&metric, &value)| by_fold.row(&[target, &method, &repeat, &number, metric], [value]))?;
@@ -79,7 +80,8 @@ pub fn write_predictions(folder: &Path, validation: &CrossValidation) -> Result<
     let create = |name, columns, coverage| {
         PredictionTable::create(&folder.join(name), &leading[..columns], task, coverage, *precision)
     };
-    let (mut main, mut others) = (create(PREDICTIONS, 3, Some(coverage))?, create(BASELINE_PREDICTIONS, 4, None)?);
+    let mut main = create(PREDICTIONS, 3, Some(coverage))?;
+    let mut others = create(BASELINE_PREDICTIONS, 4, None)?;
     let places = folds.iter().zip(results).flat_map(|(fold, results)| {
         fold.test.iter().enumerate().map(move |(row, &sample)| (fold, results, row, sample))
     });

@@ -21,7 +21,8 @@ fn changed(what: String) -> Error {
 }
 
 pub fn check_features(model: &Model, cohort: &CohortMetadata) -> Result<()> {
-    let (known, given) = (&model.schema.views, &cohort.views);
+    let known = &model.schema.views;
+    let given = &cohort.views;
     let is_known =
         |view: &&ViewMetadata| known.iter().any(|own| own.name == view.name && own.features == view.aligned.features);
     let others = given.iter().filter(|view| !is_known(view)).map(|view| &view.name).join(", ");

@@ -108,14 +108,15 @@ impl Page<'_> {
             strongest.index_select(0, &loadings.select(1, leading).index_select(0, &strongest).argsort(0, false));
         let row_places = Tensor::from_slice(&rows).to_device(loadings.device());
 
-        let (scores, loadings) = (fit.scores.index_select(0, &row_places), loadings.index_select(0, &columns));
+        let scores = fit.scores.index_select(0, &row_places);
+        let loadings = loadings.index_select(0, &columns);
         let observed = data.observed(&row_places, &columns);
         let parts = blocks
             .kinds(fit)
             .into_iter()
             .map(|wanted| (wanted.name(), (&scores * fit.mask(|part| blocks.kind(part) == wanted)).mm(&loadings.tr())));
-        let (residual, scale) =
-            (&observed - scores.mm(&loadings.tr()), observed.square().nanmean(0, true, None).sqrt().clamp_min(1e-300));
+        let residual = &observed - scores.mm(&loadings.tr());
+        let scale = observed.square().nanmean(0, true, None).sqrt().clamp_min(1e-300);
         let panel = |(number, (title, cells)): (usize, (&str, Tensor))| Panel {
             title: format!("{}{title}", ["", "= ", "+ "][number.min(2)]),
             cells: (cells / &scale).unbind(0).iter().map(to_vec).collect(),

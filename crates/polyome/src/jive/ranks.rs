@@ -12,7 +12,8 @@ pub fn choose(
     blocks: &mut Blocks,
     Runner { settings, progress, .. }: &Runner,
 ) -> Result<(Vec<Part>, Vec<RankTest>)> {
-    let (mut parts, mut given) = (Part::standard(0, &vec![0; blocks.names.len()]), vec![None; blocks.names.len() + 1]);
+    let mut parts = Part::standard(0, &vec![0; blocks.names.len()]);
+    let mut given = vec![None; blocks.names.len() + 1];
     for &(ref name, rank) in &options.ranks {
         let views = members(name, blocks)?;
         match parts.iter().position(|part| part.views == views) {
@@ -23,7 +24,8 @@ pub fn choose(
             None => parts.push(Part { views, rank }),
         }
     }
-    let (has_subsets, is_complete) = (parts.len() > given.len(), given.iter().all(Option::is_some));
+    let has_subsets = parts.len() > given.len();
+    let is_complete = given.iter().all(Option::is_some);
     if (has_subsets || options.factorial) && jive.is_original {
         return Err(Error::Input(
             "the original model has no parts for subsets of the views. Leave out --original".into(),

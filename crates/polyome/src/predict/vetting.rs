@@ -53,7 +53,8 @@ fn check_coverage(
     least: f64,
     log: &Log,
 ) -> Result<()> {
-    let (name, features) = (&own.schema.name, &own.schema.features);
+    let name = &own.schema.name;
+    let features = &own.schema.features;
     let typical = median(coverage.iter().copied()).unwrap_or(0.0);
     let found = format!(
         "view {name} has values for only {:.0}% of what the model relies on in it (the file has {} of its {} features)",

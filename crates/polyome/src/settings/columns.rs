@@ -7,8 +7,9 @@ use super::Settings;
 
 impl Settings {
     pub(crate) fn task_columns(&self) -> TaskColumns<'_> {
-        let (targets, covariates, survivals) =
-            (&self.target, &self.covariate, self.survival_names().tuples().collect());
+        let targets = &self.target;
+        let covariates = &self.covariate;
+        let survivals = self.survival_names().tuples().collect();
         TaskColumns { targets, survivals, covariates, classes: &self.data.classes, numbers: &self.data.numbers }
     }
 
@@ -47,7 +48,8 @@ impl Settings {
     }
 
     pub(super) fn column_problems(&self, has_clinical: bool) -> Vec<String> {
-        let (columns, mut problems) = (self.task_columns(), Vec::new());
+        let columns = self.task_columns();
+        let mut problems = Vec::new();
         let keys = self.named_columns().map(|(key, _)| key).unique().filter(|_| !has_clinical);
         problems.extend(keys.map(|key| format!("{key} names a column, so --clinical FILE is needed")));
         problems

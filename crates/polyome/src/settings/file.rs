@@ -21,7 +21,8 @@ fn as_settings(StudyFiles { views, clinical, unused }: StudyFiles) -> Value {
     }
     let text = |path: &PathBuf| Value::from(path.to_string_lossy().as_ref());
     let view = |(name, file): (String, PathBuf)| (name, Value::Table(Table::from_iter([("file".into(), text(&file))])));
-    let (views, clinical) = (views.into_iter().map(view).collect(), clinical.iter().map(text).collect());
+    let views = views.into_iter().map(view).collect();
+    let clinical = clinical.iter().map(text).collect();
     Value::Table(Table::from_iter([("views".into(), Value::Table(views)), ("clinical".into(), Value::Array(clinical))]))
 }
 

@@ -90,7 +90,8 @@ impl Layers {
 fn given<'a>(layers: &'a Layers, known: &BTreeMap<String, Value>) -> Result<Vec<Entry<'a>>> {
     let mut given = Vec::new();
     if let Some(path) = &layers.file {
-        let (origin, folder) = (path.display().to_string(), path.parent().unwrap_or(path));
+        let origin = path.display().to_string();
+        let folder = path.parent().unwrap_or(path);
         given.extend(leaves(Vec::new(), read(path)?).into_iter().map(|(key, value)| Entry {
             origin: origin.clone(),
             folder,

@@ -89,7 +89,8 @@ pub struct CheckpointSettings {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct AdminSettings {
-    /// Empty for no admin port.
+    /// Empty for no admin port. The command opens it; another program calls
+    /// [`serve_admin`](crate::cluster::serve_admin) itself.
     pub listen: String,
 }
 

@@ -51,7 +51,8 @@ impl HeldOut {
             Some(Value::Class(_)) => class_metrics(rows, &truth.iter().filter_map(|value| value.class()).collect_vec()),
             Some(Value::Number(_)) => {
                 let numbers = || truth.iter().filter_map(|value| value.number());
-                let (centre, error) = (mean(numbers()), mean(first.zip(numbers()).map(|(a, b)| (a - b).powi(2))));
+                let centre = mean(numbers());
+                let error = mean(first.zip(numbers()).map(|(a, b)| (a - b).powi(2)));
                 [("rmse", error.sqrt()), ("r2", 1.0 - error / mean(numbers().map(|number| (number - centre).powi(2))))]
                     .into()
             }

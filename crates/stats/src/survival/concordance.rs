@@ -11,7 +11,9 @@ pub fn concordance(samples: impl IntoIterator<Item = (f64, Survival)>) -> f64 {
         .sorted_by(|(_, a), (_, b)| b.time.total_cmp(&a.time).then(a.event.cmp(&b.event)))
         .collect_vec();
     let risks = samples.iter().map(|(risk, _)| *risk).sorted_by(f64::total_cmp).collect_vec();
-    let (mut outliving, mut pairs, mut agreeing) = (Counts(vec![0; risks.len() + 1]), 0.0, 0.0);
+    let mut outliving = Counts(vec![0; risks.len() + 1]);
+    let mut pairs = 0.0;
+    let mut agreeing = 0.0;
     for tied in samples.chunk_by(|a, b| a.1 == b.1) {
         let places = tied.iter().map(|(risk, _)| risks.partition_point(|other| other < risk)).collect_vec();
         for &place in places.iter().filter(|_| tied[0].1.event) {

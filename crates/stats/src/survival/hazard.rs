@@ -16,7 +16,8 @@ impl Hazard {
     /// From each sample's risk and follow-up. It ends at the longest follow-up.
     pub fn estimate(samples: impl IntoIterator<Item = (f64, Survival)>) -> Self {
         let samples = samples.into_iter().sorted_by(|a, b| b.1.time.total_cmp(&a.1.time)).collect_vec();
-        let (mut at_risk, mut steps) = (0.0, Vec::new());
+        let mut at_risk = 0.0;
+        let mut steps = Vec::new();
         for tied in samples.chunk_by(|a, b| a.1.time == b.1.time) {
             at_risk += tied.iter().map(|(risk, _)| risk.exp()).sum::<f64>();
             let events = tied.iter().filter(|(_, known)| known.event).count();

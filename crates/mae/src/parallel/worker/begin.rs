@@ -46,11 +46,13 @@ impl Shard {
         peers: &mut dyn Peers,
     ) -> Result<(ViewFit, Prepared)> {
         let loaded = self.source.loaded()?;
-        let (view, rows) = (loaded.view.clone(), positions(&training, &loaded.view.samples)?);
+        let view = loaded.view.clone();
+        let rows = positions(&training, &loaded.view.samples)?;
         if plan.widths.is_empty() || contrasts.as_ref().is_some_and(|r| !has_shape(r, &[rows.len() as i64, -1])) {
             return Err(Error::unexpected("a fit without layers, or with contrasts for other rows"));
         }
-        let (is_alone, fitting) = (self.source.place.replicas == 1, positions(fitting, &view.samples)?);
+        let is_alone = self.source.place.replicas == 1;
+        let fitting = positions(fitting, &view.samples)?;
         let fitted = Preprocessing::fit(&view, &fitting, &self.source.settings, &mut |sums| {
             if is_alone {
                 return Ok(sums);
@@ -58,17 +60,20 @@ impl Shard {
             let mut sums = Tensor::from_slice(&sums);
             peers.all_reduce(&mut sums).map(|()| to_vec(&sums))
         })?;
-        let (preprocessing, is_as_in_format_1) = (Arc::new(fitted.preprocessing), fitted.is_as_in_format_1);
+        let preprocessing = Arc::new(fitted.preprocessing);
+        let is_as_in_format_1 = fitted.is_as_in_format_1;
 
-        let (compute, shape) = (Compute::new(self.device, plan.precision), [rows.len(), preprocessing.inputs().len()]);
-        let (is_streamed, shared) =
-            (self.streaming.applies(shape[0] * shape[1], view.is_packed(), &compute), preprocessing.clone());
+        let compute = Compute::new(self.device, plan.precision);
+        let shape = [rows.len(), preprocessing.inputs().len()];
+        let is_streamed = self.streaming.applies(shape[0] * shape[1], view.is_packed(), &compute);
+        let shared = preprocessing.clone();
         let read_row = Arc::new(move |row: usize, scaled: &mut Vec<f64>| shared.apply(&view.row(rows[row]), scaled));
         let mut data = TrainingRows::new(shape, read_row, contrasts.as_ref(), is_streamed, compute);
         let feature_weights =
             data.contrast_products.take().map(|products| feature_weights(products, peers)).transpose()?;
 
-        let (observed_cells, choices) = (std::mem::take(&mut data.observed_cells), preprocessing.choices());
+        let observed_cells = std::mem::take(&mut data.observed_cells);
+        let choices = preprocessing.choices();
         let prepared = Prepared { observed_cells, choices, is_as_in_format_1, is_streamed };
         let network = loaded.network.as_ref().map(|network| network.among(preprocessing.inputs()));
         let network =

@@ -80,13 +80,15 @@ impl Shard {
     fn embed(&mut self, Embed { step, samples, upcoming, observed_cells }: Embed) -> Result<Tensor> {
         let keys = self.source.keys(&samples)?;
         let fit = self.fit()?;
-        let (rows, upcoming) = (positions(&samples, &fit.training)?, positions(&upcoming, &fit.training)?);
+        let rows = positions(&samples, &fit.training)?;
+        let upcoming = positions(&upcoming, &fit.training)?;
         let pass = fit.model.embed(step, &rows, &upcoming, &keys, observed_cells);
         Ok(fit.open_step.insert((step, pass)).1.embedding().shallow_clone())
     }
 
     fn step(&mut self, gradient: &Tensor, learning_rate: f64, peers: &mut dyn Peers) -> Result<Tensor> {
-        let (place, has_network) = (self.source.place, self.source.loaded()?.answer.network_edges > 0);
+        let place = self.source.place;
+        let has_network = self.source.loaded()?.answer.network_edges > 0;
         let fit = self.fit()?;
         let open_step = fit.open_step.take().filter(|(_, pass)| gradient.size() == pass.embedding().size());
         let (step, mut pass) = open_step.ok_or_else(|| Error::unexpected("a gradient that fits no embedding"))?;

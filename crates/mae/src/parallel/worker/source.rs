@@ -76,7 +76,8 @@ impl Source {
     }
 
     fn load(&mut self, request: Align) -> Result<LoadedView> {
-        let (matrix, Place { replica, replicas }) = (self.take_matrix()?, self.place);
+        let matrix = self.take_matrix()?;
+        let Place { replica, replicas } = self.place;
         let axes = matrix.axes.clone();
         if !axes.allows(&request.selection) {
             return Err(Error::Input(format!(
