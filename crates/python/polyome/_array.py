@@ -1,0 +1,98 @@
+"""Writes values in the form that crates/cohort/src/formats/array.rs defines."""
+
+import json
+import mmap
+import os
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._errors import InputError
+from ._labels import as_text, as_texts
+
+SIGNATURE, VERSION, HEADER_BYTES = b"\x89POLYARR", 1, 4096
+BLOCK_CELLS = 1 << 21
+# With so few columns at a time, turning columns into rows stays within the processor's cache.
+BLOCK_COLUMNS = 256
+
+
+@dataclass
+class Array:
+    # A DataFrame, or a dense, sparse or file-backed matrix.
+    values: Any
+    rows: "pd.Index[Any]"
+    columns: "pd.Index[Any]"
+    # Which of a frame's columns those are, if not all.
+    places: NDArray[np.intp] | None = None
+
+    def write(self, file: IO[bytes], is_scratch: bool) -> None:
+        index = {
+            "rows": _names(self.rows, "row"),
+            "columns": _names(self.columns, "column"),
+            "title": as_text(self.rows.name or ""),
+            "is_frame": isinstance(self.values, pd.DataFrame),
+            "is_scratch": is_scratch,
+        }
+        shape = len(self.rows), len(self.columns)
+        end = HEADER_BYTES + 4 * shape[0] * shape[1]
+        _require_memory(end)
+        os.posix_fallocate(file.fileno(), 0, end)
+        mapping = mmap.mmap(file.fileno(), end, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
+        self._fill(np.ndarray(shape, "<f4", mapping, HEADER_BYTES))
+        file.write(SIGNATURE + struct.pack("<QQ", VERSION, end))
+        file.seek(end)
+        file.write(json.dumps(index).encode())
+
+    def _fill(self, cells: NDArray[np.float32]) -> None:
+        try:
+            with np.errstate(over="raise"):
+                for rows, columns in self._blocks():
+                    cells[rows, columns] = self._block(rows, columns)
+        except FloatingPointError:
+            raise InputError("a value is too large; the limit is 3e38. Correct it, or make it NaN") from None
+
+    def _blocks(self) -> Iterator[tuple[slice, slice]]:
+        height, width = len(self.rows), len(self.columns)
+        if isinstance(self.values, pd.DataFrame) or (isinstance(self.values, np.ndarray) and np.isfortran(self.values)):
+            across = min(width, BLOCK_COLUMNS)
+        elif getattr(self.values, "format", None) == "csc":
+            across = max(BLOCK_CELLS // height, 1)
+        else:
+            across = width
+        down = max(BLOCK_CELLS // across, 1)
+        for left in range(0, width, across):
+            for top in range(0, height, down):
+                yield slice(top, top + down), slice(left, left + across)
+
+    def _block(self, rows: slice, columns: slice) -> Any:
+        if not isinstance(self.values, pd.DataFrame):
+            block = self.values[rows, columns]
+            return block.toarray() if hasattr(block, "toarray") else np.ma.filled(block, np.nan)
+        block = self.values.iloc[rows, columns if self.places is None else self.places[columns]]
+        kinds = set(block.dtypes)
+        if not all(isinstance(kind, np.dtype) and kind.kind != "O" for kind in kinds):
+            return block.to_numpy(np.float32, na_value=np.nan)
+        return block.to_numpy(None if len(kinds) == 1 else np.float32)
+
+
+def _names(labels: "pd.Index[Any]", kind: str) -> list[str]:
+    names = as_texts(labels)
+    if not names:
+        raise InputError(f"it has no {kind}s")
+    if "" in names:
+        raise InputError(f"{kind} {names.index('') + 1} has no name. Name or remove it")
+    return names
+
+
+def _require_memory(needed: int) -> None:
+    """A sparse matrix can be far larger when dense, and running out would end the user's whole session."""
+    found = re.search(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())
+    if found and needed > (free := int(found[1]) * 1024):
+        raise InputError(f"it needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. Select features")

@@ -1,0 +1,60 @@
+"""Reads a table of results."""
+
+import csv
+import io
+from collections.abc import Collection
+
+import pandas as pd
+
+from ._labels import Labels, unescaped
+
+
+def read_table(content: bytes, labels: Labels, texts: Collection[str]) -> pd.DataFrame:
+    """The columns in `texts` stay text whatever they look like. A first column of samples becomes the index."""
+    names = _header(content)
+    text_places = [names.index(name) for name in texts if name in names]
+    return _named(_cells(content, names, text_places), names, labels)
+
+
+def read_predictions(content: bytes, labels: Labels) -> pd.DataFrame:
+    """A class is known by the probabilities that follow it, under `TARGET:CLASS`."""
+    names = _header(content)
+    class_places = [place for place, name in enumerate(names[:-1]) if names[place + 1].startswith(f"{name}:")]
+    table = _cells(content, names, class_places + ([len(names) - 1] if names[-1] == "missing_views" else []))
+    for place in class_places:
+        is_class = all(f"{names[place]}:{cell}" in names for cell in table[place].unique())
+        table[place] = labels.original_classes(names[place], table[place]) if is_class else table[place].map(float)
+    return _named(table, names, labels)
+
+
+def read_edges(content: bytes, labels: Labels) -> pd.DataFrame:
+    table = read_table(content, labels, ("source", "target"))
+    return table.assign(**{end: labels.original_ids(table[end]).to_flat_index() for end in ("source", "target")})
+
+
+def _header(content: bytes) -> list[str]:
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+    return [unescaped(name) for name in next(csv.reader(lines, delimiter="\t"))]
+
+
+def _cells(content: bytes, names: list[str], text_places: list[int]) -> pd.DataFrame:
+    """The columns go by their places, since a feature or target may have the name of another column."""
+    return pd.read_csv(
+        io.BytesIO(content),
+        sep="\t",
+        header=0,
+        names=range(len(names)),
+        converters=dict.fromkeys(text_places, unescaped) | ({0: str} if names[0] == "sample" else {}),
+        keep_default_na=False,
+        na_values=["NA"],
+        float_precision="round_trip",
+        low_memory=False,
+    )
+
+
+def _named(table: pd.DataFrame, names: list[str], labels: Labels) -> pd.DataFrame:
+    if names[0] == "sample":
+        ids = labels.original_ids(table.pop(0))
+        table.index, names = ids if isinstance(ids, pd.MultiIndex) else ids.rename("sample"), names[1:]
+    table.columns = pd.Index(names)
+    return table

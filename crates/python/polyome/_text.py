@@ -1,0 +1,37 @@
+"""Writes a DataFrame as a table of text."""
+
+from typing import IO, Any
+
+import pandas as pd
+
+from ._labels import as_text, as_texts
+from ._views import has_row_numbers
+
+
+def write_with_ids(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    """The index is the first column, and each named level of a MultiIndex is another, since any may be the key."""
+    names = as_texts(frame.columns)
+    title = "" if frame.index.name is None else as_text(frame.index.name)
+    table = frame.copy(deep=False)
+    table.columns = pd.Index(names)
+    if isinstance(frame.index, pd.MultiIndex):
+        for level, name in enumerate(frame.index.names):
+            if name is not None and as_text(name) not in names:
+                table[as_text(name)] = as_texts(frame.index.get_level_values(level))
+    for place, kind in enumerate(frame.dtypes):
+        if kind.kind == "m":
+            table.isetitem(place, (frame.iloc[:, place] / pd.Timedelta(days=1)).to_numpy(float, na_value=float("nan")))
+    table.index = pd.Index(as_texts(frame.index), name="" if title in names else title)
+    _write(table, file, index=True)
+
+
+def write_pairs(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    """Edges, aliases or the like. The index is a part of them unless it only numbers the rows."""
+    table = frame if has_row_numbers(frame) else frame.reset_index(allow_duplicates=True)
+    # A header of numbers would be read as an edge.
+    header = [name if isinstance(name, str) else f"column {name}" for name in table.columns]
+    _write(table, file, index=False, header=header)
+
+
+def _write(table: pd.DataFrame, file: IO[bytes], **options: Any) -> None:
+    table.to_csv(file, sep="\t", **options)
