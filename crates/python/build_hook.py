@@ -15,7 +15,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class BundleHook(BuildHookInterface[Any, Any]):
+class BundleHook(BuildHookInterface):  # type: ignore[type-arg]  # Their number differs between versions.
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         # It is removed when the build ends, however that comes.
         self.scratch = tempfile.TemporaryDirectory(prefix="polyome-wheel-")

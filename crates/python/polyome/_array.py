@@ -32,6 +32,10 @@ class Array:
     # Which of a frame's columns those are, if not all.
     places: NDArray[np.intp] | None = None
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
+
     def write(self, file: IO[bytes], is_scratch: bool) -> None:
         index = {
             "rows": _names(self.rows, "row"),
@@ -40,12 +44,11 @@ class Array:
             "is_frame": isinstance(self.values, pd.DataFrame),
             "is_scratch": is_scratch,
         }
-        shape = len(self.rows), len(self.columns)
-        end = HEADER_BYTES + 4 * shape[0] * shape[1]
+        end = HEADER_BYTES + 4 * len(self.rows) * len(self.columns)
         _require_memory(end)
         os.posix_fallocate(file.fileno(), 0, end)
         mapping = mmap.mmap(file.fileno(), end, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
-        self._fill(np.ndarray(shape, "<f4", mapping, HEADER_BYTES))
+        self._fill(np.ndarray(self.shape, "<f4", mapping, HEADER_BYTES))
         file.write(SIGNATURE + struct.pack("<QQ", VERSION, end))
         file.seek(end)
         file.write(json.dumps(index).encode())
@@ -59,7 +62,7 @@ class Array:
             raise InputError("a value is too large; the limit is 3e38. Correct it, or make it NaN") from None
 
     def _blocks(self) -> Iterator[tuple[slice, slice]]:
-        height, width = len(self.rows), len(self.columns)
+        height, width = self.shape
         if isinstance(self.values, pd.DataFrame) or (isinstance(self.values, np.ndarray) and np.isfortran(self.values)):
             across = min(width, BLOCK_COLUMNS)
         elif getattr(self.values, "format", None) == "csc":

@@ -18,7 +18,7 @@ def as_text(label: object) -> str:
 
 def as_texts(labels: "pd.Index[Any]") -> list[str]:
     """A missing label is empty."""
-    flat = labels.to_flat_index()
+    flat = pd.Series(list(labels), dtype=object)
     return ["" if is_missing else as_text(label) for label, is_missing in zip(flat, flat.isna(), strict=True)]
 
 
@@ -47,10 +47,9 @@ class Labels:
         known = self.classes.setdefault(name.lower(), {})
         known.update({_as_class(label): label for label in column.dropna().drop_duplicates()})
 
-    def original_ids(self, cells: Iterable[str]) -> "pd.Index[Any]":
-        labels = [self.ids.get(cell, self.ids.get(unescaped(cell), unescaped(cell))) for cell in cells]
-        return pd.Index(labels, tupleize_cols=all(isinstance(label, tuple) for label in labels))
+    def original_ids(self, cells: Iterable[str]) -> list[Any]:
+        return [self.ids.get(cell, self.ids.get(unescaped(cell), unescaped(cell))) for cell in cells]
 
-    def original_classes(self, name: str, cells: Iterable[str]) -> list[Hashable]:
+    def original_classes(self, name: str, cells: Iterable[str]) -> list[Any]:
         known = self.classes.get(name.lower(), {})
         return [known.get(cell, cell) for cell in cells]

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
-from pandas.api.types import is_list_like
+from pandas.api.types import is_integer, is_list_like
 
 from ._labels import as_text
 from ._types import Settings
@@ -45,8 +44,9 @@ def _as_scalar(value: object) -> str:
 
 
 def _as_toml(value: Any) -> str:
-    if not is_list_like(value):
-        return json.dumps(_as_scalar(value), ensure_ascii=False)
-    is_number = [isinstance(item, Real) and not isinstance(item, bool) for item in (items := list(value))]
-    texts = [str(item) if bare else _as_toml(as_text(item)) for item, bare in zip(items, is_number, strict=True)]
-    return f"[{', '.join(texts)}]"
+    return f"[{', '.join(map(_as_toml_scalar, value))}]" if is_list_like(value) else _as_toml_scalar(value)
+
+
+def _as_toml_scalar(value: object) -> str:
+    text = _as_scalar(value)
+    return text if is_integer(value) else json.dumps(text, ensure_ascii=False)

@@ -71,7 +71,7 @@ def observations(data: Any) -> pd.DataFrame:
     for name, modality in modalities(data).items():
         own = modality.obs[~modality.obs.index.duplicated()].add_prefix(f"{name}:")
         table = table.join(own.drop(columns=table.columns, errors="ignore"))
-    return table.rename_axis(table.index.name or "obs_names")
+    return table.rename_axis(as_text(table.index.name or "obs_names"))
 
 
 def own_clinical(data: Data | None) -> Settings:

@@ -29,7 +29,7 @@ def read_predictions(content: bytes, labels: Labels) -> pd.DataFrame:
 
 def read_edges(content: bytes, labels: Labels) -> pd.DataFrame:
     table = read_table(content, labels, ("source", "target"))
-    return table.assign(**{end: labels.original_ids(table[end]).to_flat_index() for end in ("source", "target")})
+    return table.assign(**{end: labels.original_ids(table[end]) for end in ("source", "target")})
 
 
 def _header(content: bytes) -> list[str]:
@@ -54,7 +54,11 @@ def _cells(content: bytes, names: list[str], text_places: list[int]) -> pd.DataF
 
 def _named(table: pd.DataFrame, names: list[str], labels: Labels) -> pd.DataFrame:
     if names[0] == "sample":
-        ids = labels.original_ids(table.pop(0))
-        table.index, names = ids if isinstance(ids, pd.MultiIndex) else ids.rename("sample"), names[1:]
-    table.columns = pd.Index(names)
+        ids = labels.original_ids(table[0])
+        are_tuples = all(isinstance(label, tuple) for label in ids)
+        table.index = (
+            pd.MultiIndex.from_tuples(ids) if are_tuples else pd.Index(ids, name="sample", tupleize_cols=False)
+        )
+        del table[0]
+    table.columns = pd.Index([names[int(place)] for place in table.columns])
     return table

@@ -2,6 +2,7 @@
 
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from ._labels import as_text, as_texts
@@ -20,7 +21,7 @@ def write_with_ids(frame: pd.DataFrame, file: IO[bytes]) -> None:
                 table[as_text(name)] = as_texts(frame.index.get_level_values(level))
     for place, kind in enumerate(frame.dtypes):
         if kind.kind == "m":
-            table.isetitem(place, (frame.iloc[:, place] / pd.Timedelta(days=1)).to_numpy(float, na_value=float("nan")))
+            table.isetitem(place, frame.iloc[:, place].to_numpy() / np.timedelta64(1, "D"))
     table.index = pd.Index(as_texts(frame.index), name="" if title in names else title)
     _write(table, file, index=True)
 

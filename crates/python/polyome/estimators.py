@@ -67,10 +67,11 @@ class _Estimator(BaseEstimator):
             return {LONE_VIEW: Array(values, ids, columns)}
         places = pd.Series(range(len(columns)), columns)
         views = {}
-        for name, chosen in (self.views or {name: name for name in columns.unique(0)}).items():
+        wanted: Mapping[Any, Any] = self.views or {name: name for name in columns.unique(0)}
+        for name, chosen in wanted.items():
             by_place = isinstance(chosen, slice) and not isinstance(chosen.start or chosen.stop, str)
             own = places.iloc[chosen] if by_place else places.loc[chosen]
-            views[name] = Array(values[:, own.to_numpy()], ids, own.index)
+            views[str(name)] = Array(values[:, own.to_numpy()], ids, own.index)
         return views
 
     def __sklearn_tags__(self) -> Any:
