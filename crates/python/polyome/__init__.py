@@ -11,8 +11,8 @@ from ._commands import cross_validate, factor, jive, train
 from ._decomposition import Decomposition, Jive
 from ._errors import InputError, PolyomeError, PolyomeWarning
 from ._explanation import Explanation
+from ._predictions import CrossValidation, Prediction, Projection
 from ._result import Result
-from ._results import CrossValidation, Prediction, Projection
 from ._run import Run
 from ._saved import explain, load, predict
 

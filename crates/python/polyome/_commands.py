@@ -4,12 +4,13 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Literal, Unpack, overload
 
 from ._call import Call, check_options
+from ._clinical import clinical_columns, declared_classes, own_clinical
 from ._decomposition import Decomposition, Jive
 from ._errors import InputError
-from ._labels import as_text
-from ._results import CrossValidation
+from ._labels import as_list, as_text
+from ._predictions import CrossValidation
 from ._run import Run
-from ._study import as_list, as_settings, clinical_columns, declared_classes, own_clinical
+from ._study import as_settings
 from ._types import Data, FoldOptions, StudyOptions, Table, is_path
 from ._workspace import Workspace
 
@@ -50,7 +51,7 @@ def cross_validate(
     shards, shard: share the folds among processes with one `out`. Nothing is returned; `load` it when all are done.
     """
     flags: dict[str, Any] = {name: options.get(name) for name in ("folds", "repeats", "fold_column")}
-    flags |= {name: as_list(options.get(name) or []) for name in ("baseline", "control")}
+    flags |= {name: as_list(options.get(name)) for name in ("baseline", "control")}
     call = _call("cv", data, options, flags | {"shards": shards, "shard": shard}, FoldOptions)
     if shards is None:
         return CrossValidation(call.run(options), call.labels)
@@ -112,6 +113,6 @@ def _call(command: str, data: Data, options: StudyOptions, flags: Mapping[str, A
     check_options(options, known)
     settings = own_clinical(data) | as_settings(data, options)
     call = Call(command, settings | declared_classes(settings), flags, data if is_path(data) else None)
-    for name, column in clinical_columns(settings, as_list(settings.get("target") or [])):
+    for name, column in clinical_columns(settings, as_list(settings.get("target"))):
         call.labels.add_classes(name, column)
     return call

@@ -1,5 +1,6 @@
 """Shows the program's messages and progress."""
 
+import shutil
 import sys
 import time
 
@@ -13,30 +14,37 @@ LOG_SECONDS = 10
 class Console:
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
-        self.can_redraw = "ipykernel" in sys.modules or sys.stdout.isatty()
+        # A notebook shows stderr as it does errors. Elsewhere stdout is the script's own.
+        is_notebook = type(sys.stdout).__module__.startswith("ipykernel")
+        self.stream = sys.stdout if is_notebook else sys.stderr
+        self.can_redraw = is_notebook or self.stream.isatty()
         self.drawn_width = 0
         self.logged_at = time.monotonic()
 
     def say(self, text: str) -> None:
         self.clear()
-        if not self.quiet:
-            print(text, flush=True)
+        self._write(f"{text}\n")
 
     def warn(self, text: str) -> None:
         self.clear()
         warn(text)
 
     def progress(self, name: str, done: int, total: int) -> None:
-        if self.can_redraw and not self.quiet:
+        if self.can_redraw:
             bar = "#" * (BAR_WIDTH * done // max(total, 1))
-            line = f"[{bar:{BAR_WIDTH}}] {done}/{total} {name}".ljust(self.drawn_width)
-            print(f"\r{line}", end="", flush=True)
+            # A line that wraps cannot be drawn over.
+            line = f"[{bar:{BAR_WIDTH}}] {done}/{total} {name}"[: shutil.get_terminal_size().columns - 1]
+            self._write(f"\r{line:{self.drawn_width}}")
             self.drawn_width = len(line)
         elif time.monotonic() - self.logged_at >= LOG_SECONDS:
-            self.say(f"{name}: step {done} of {total}")
+            self.say(f"{name}: {done} of {total}")
             self.logged_at = time.monotonic()
 
     def clear(self) -> None:
         if self.drawn_width:
-            print(f"\r{'':{self.drawn_width}}\r", end="", flush=True)
+            self._write(f"\r{'':{self.drawn_width}}\r")
             self.drawn_width = 0
+
+    def _write(self, text: str) -> None:
+        if not self.quiet:
+            print(text, end="", file=self.stream, flush=True)

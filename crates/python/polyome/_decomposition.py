@@ -6,7 +6,7 @@ from typing import Unpack
 import pandas as pd
 
 from ._call import Call, check_options
-from ._results import Projection
+from ._predictions import Projection
 from ._study import new_samples
 from ._tables import read_table
 from ._types import Data, Options

@@ -1,5 +1,6 @@
 """Exceptions and warnings."""
 
+import sys
 import traceback
 import warnings
 
@@ -18,6 +19,6 @@ class PolyomeWarning(UserWarning):
 
 def warn(text: str) -> None:
     """The warning names the user's line, however deep in the package it arises."""
-    packages = [frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(None)]
+    packages = [frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(sys._getframe())]
     depth = next((depth for depth, package in enumerate(packages) if package != __package__), 0)
     warnings.warn(text, PolyomeWarning, stacklevel=depth + 1)

@@ -39,7 +39,7 @@ class Handover:
             return [self._clinical(name, table) for name, table in zip(names, value, strict=True)]
         view, field = view_key(key)
         if field != "file":
-            return self.pairs(f"{view} {field}", value)
+            return self.pairs(f"view {view}'s {field}", value)
         return self._file(f"view {view}", value, lambda file: self._write_view(view, settings, file))
 
     def _clinical(self, name: str, table: Any) -> str:

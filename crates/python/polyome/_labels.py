@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 
 def as_text(label: object) -> str:
@@ -20,6 +21,11 @@ def as_texts(labels: "pd.Index[Any]") -> list[str]:
     """A missing label is empty."""
     flat = pd.Series(list(labels), dtype=object)
     return ["" if is_missing else as_text(label) for label, is_missing in zip(flat, flat.isna(), strict=True)]
+
+
+def as_list(names: Any) -> list[str]:
+    """Of one name, several or None."""
+    return [as_text(name) for name in (names if is_list_like(names) else [names]) if name is not None]
 
 
 def unescaped(cell: str) -> str:

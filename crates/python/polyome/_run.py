@@ -6,13 +6,14 @@ from typing import Any, Unpack
 import pandas as pd
 
 from ._call import Call, check_options
+from ._clinical import clinical_columns, own_clinical
 from ._errors import InputError
 from ._explanation import Explanation
 from ._folder import Folder
 from ._labels import Labels
-from ._results import Prediction
+from ._predictions import Prediction
 from ._settings import names_file, view_key
-from ._study import as_settings, clinical_columns, new_samples, own_clinical, survival_pairs
+from ._study import as_settings, new_samples, survival_pairs
 from ._types import Data, ExplainOptions, PredictOptions, Settings, is_path
 from ._workspace import HERE
 

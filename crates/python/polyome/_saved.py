@@ -8,7 +8,7 @@ from ._errors import InputError
 from ._explanation import Explanation
 from ._folder import SUMMARY, Folder
 from ._handover import absolute
-from ._results import CrossValidation, Prediction, Projection
+from ._predictions import CrossValidation, Prediction, Projection
 from ._run import Run
 from ._types import AnyPath, Data, ExplainOptions, Options, PredictOptions, is_path
 

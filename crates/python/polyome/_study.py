@@ -1,13 +1,13 @@
 """The arguments that describe a study, as settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
 from pandas.api.types import is_list_like
 
+from ._clinical import observations
 from ._errors import InputError
-from ._labels import as_text, as_texts
+from ._labels import as_list
 from ._settings import flattened
 from ._types import Data, Settings, is_annotated, is_path, modalities
 
@@ -38,14 +38,10 @@ def new_samples(data: Data, options: Mapping[str, Any]) -> Settings:
     return as_settings(data, options)
 
 
-def as_list(names: Any) -> list[str]:
-    return [as_text(name) for name in (names if is_list_like(names) else [names])]
-
-
 def survival_pairs(survival: Any) -> list[str]:
     if isinstance(survival, str):
         return [survival]
-    pairs = survival if all(map(is_list_like, survival)) else [survival]
+    pairs = survival if is_list_like(survival) and all(map(is_list_like, survival)) else [survival]
     for pair in map(as_list, pairs):
         if len(pair) != 2:
             raise InputError(f'survival is a time and an event, such as ("days", "died"), or a list of those: {pair}')
@@ -63,41 +59,3 @@ def _views(data: Data | None) -> Mapping[str, Any]:
         if not name or "=" in name or name != name.strip():
             raise InputError(f"a view's name cannot be empty, have =, or start or end with a space. Rename {name!r}")
     return views
-
-
-def observations(data: Any) -> pd.DataFrame:
-    """`obs`, with a modality's own columns as `MODALITY:COLUMN`, as the program reads them from a file."""
-    table: pd.DataFrame = data.obs
-    for name, modality in modalities(data).items():
-        own = modality.obs[~modality.obs.index.duplicated()].add_prefix(f"{name}:")
-        table = table.join(own.drop(columns=table.columns, errors="ignore"))
-    return table.rename_axis(as_text(table.index.name or "obs_names"))
-
-
-def own_clinical(data: Data | None) -> Settings:
-    """That of an AnnData or MuData, if it has one."""
-    table = observations(data) if is_annotated(data) else pd.DataFrame()
-    return {} if table.empty else {"clinical": [table]}
-
-
-def clinical_columns(settings: Settings, names: list[str]) -> Iterator[tuple[str, "pd.Series[Any]"]]:
-    """Those that are in memory. Like the program, this ignores letter case."""
-    wanted = {name.lower(): name for name in names}
-    for table in settings.get("clinical") or []:
-        if isinstance(table, pd.DataFrame | pd.Series):
-            frame = pd.DataFrame(table)
-            for place, name in enumerate(as_texts(frame.columns)):
-                if name.lower() in wanted:
-                    yield wanted[name.lower()], frame.iloc[:, place]
-
-
-def declared_classes(settings: Settings) -> Settings:
-    """A categorical column is of classes even if they are numbers, which its text cannot say."""
-    used = as_list(settings.get("target") or []) + as_list(settings.get("covariate") or [])
-    classes, numbers = (as_list(settings.get(key) or []) for key in ("data.classes", "data.numbers"))
-    found = [
-        name
-        for name, column in clinical_columns(settings, [name for name in used if name not in classes + numbers])
-        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind in "iuf"
-    ]
-    return {"data.classes": classes + found} if found else {}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from ._array import Array
 from ._errors import InputError
@@ -85,4 +86,5 @@ def _is_text(column: "pd.Series[Any]") -> bool:
 
 def _converts(column: "pd.Series[Any]") -> bool:
     """Numbers as strings are left to the program, since they may be ids such as 007."""
-    return all(isinstance(cell, int | float | np.integer | np.floating | np.bool_) for cell in column.dropna())
+    cells = np.asarray(column.dropna())
+    return infer_dtype(cells) in ("floating", "integer", "mixed-integer-float", "boolean", "empty")

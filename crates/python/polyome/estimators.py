@@ -67,7 +67,7 @@ class _Estimator(BaseEstimator):
             return {LONE_VIEW: Array(values, ids, columns)}
         places = pd.Series(range(len(columns)), columns)
         views = {}
-        wanted: Mapping[Any, Any] = self.views or {name: name for name in columns.unique(0)}
+        wanted: Mapping[Any, Any] = self.views if self.views else {name: name for name in columns.unique(0)}
         for name, chosen in wanted.items():
             by_place = isinstance(chosen, slice) and not isinstance(chosen.start or chosen.stop, str)
             own = places.iloc[chosen] if by_place else places.loc[chosen]

@@ -18,6 +18,8 @@ def path() -> Path:
 def environment() -> dict[str, str]:
     """This process's, without the folders from which the program would load a libtorch that it cannot use."""
     variables = dict(os.environ)
+    # It may name this package's own `polyome` script, which would then start itself for ever.
+    variables.pop("POLYOME_BINARY", None)
     folders = variables.pop("LD_LIBRARY_PATH", "").split(":")
     usable = [os.path.abspath(folder) for folder in folders if folder and not _has_other_libtorch(Path(folder))]
     return variables | ({"LD_LIBRARY_PATH": ":".join(usable)} if usable else {})
