@@ -7,6 +7,9 @@ Each function runs the command of its name, and gives the same numbers. scikit-l
 `polyome.estimators`.
 """
 
+from contextlib import suppress
+from importlib import metadata
+
 from ._commands import cross_validate, factor, jive, train
 from ._decomposition import Decomposition, Jive
 from ._errors import InputError, PolyomeError, PolyomeWarning
@@ -15,6 +18,10 @@ from ._predictions import CrossValidation, Prediction, Projection
 from ._result import Result
 from ._run import Run
 from ._saved import explain, load, predict
+
+# A checkout that is not installed has none.
+with suppress(metadata.PackageNotFoundError):
+    __version__ = metadata.version("polyome")
 
 __all__ = [
     "CrossValidation",
