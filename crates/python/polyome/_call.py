@@ -11,7 +11,7 @@ from ._folder import Folder
 from ._handover import Handover, absolute
 from ._labels import Labels
 from ._settings import as_flag, as_study_file, view_key
-from ._types import AnyPath, Options, Settings
+from ._types import AnyPath, Options, Settings, is_annotated
 from ._workspace import HERE, Workspace
 
 # Within the workspace.
@@ -54,9 +54,8 @@ class Call:
         """The command's first argument. The settings that it holds are taken out of `settings`."""
         if isinstance(self.source, Folder):
             self.source.write(workspace.folder / RUN, ("",) if self.command == "save" else RUN_FILES)
-            for key, recorded in self.source.settings().items() if self.command == "explain" else ():
-                if view_key(key)[0] and settings.get(key) is not None and settings[key] == recorded:
-                    del settings[key]
+            for key in self._needless(settings, self.source.settings()):
+                del settings[key]
             return RUN
         if self.source is not None:
             return absolute(self.source)
@@ -65,6 +64,13 @@ class Call:
         file.write(as_study_file({key: settings.pop(key) for key in keys}).encode())
         file.flush()
         return path
+
+    def _needless(self, settings: Settings, recorded: Settings) -> list[str]:
+        """The views' settings that a command on a run need not be told. No flag could, if the name has a dot."""
+        if self.command == "explain":
+            return [key for key, value in recorded.items() if view_key(key)[0] and settings.get(key) == value]
+        views = [view_key(key)[0] for key in settings if view_key(key)[1] == "layer"]
+        return [f"views.{view}.layer" for view in views if is_annotated(self.settings.get(f"views.{view}.file"))]
 
 
 def _flags(flags: Mapping[str, Any]) -> list[str]:

@@ -50,7 +50,7 @@ class Run(Prediction):
         check_options(options, PredictOptions)
         model, own = self._folder.json("model/manifest.json")["content"], own_clinical(data)
         is_useful = any(clinical_columns(own, [column["name"] for column in model["targets"] + model["covariates"]]))
-        settings = (own if is_useful else {}) | new_samples(data, options)
+        settings = (own if is_useful else {}) | new_samples(data, options, self.settings)
         call = Call("predict", settings, source=self._folder, labels=Labels(classes=self._labels.classes))
         return Prediction(call.run(options), call.labels)
 

@@ -32,10 +32,12 @@ def as_settings(data: Data | None, options: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def new_samples(data: Data, options: Mapping[str, Any]) -> Settings:
+def new_samples(data: Data, options: Mapping[str, Any], trained: Settings) -> Settings:
+    """An AnnData is read from the layer that the model was `trained` on."""
     if is_path(data) or not _views(data):
         raise InputError('new samples are given by view, as in {"mrna": frame} or {"mrna": "new.tsv"}')
-    return as_settings(data, options)
+    layers = [f"views.{name}.layer" for name, view in _views(data).items() if is_annotated(view)]
+    return {key: trained[key] for key in layers if key in trained} | as_settings(data, options)
 
 
 def survival_pairs(survival: Any) -> list[str]:
