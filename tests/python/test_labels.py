@@ -1,5 +1,6 @@
 """Ids, names and classes come back as they were given."""
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ ODD_TEXTS = ["007", "7", "1e5", "NA", "nan", "=1+1", "-x", "a\tb", 'a "b"', "a,b
 INDEXES = {
     "odd text": lambda count: pd.Index(ODD_TEXTS + [f"S{row}" for row in range(len(ODD_TEXTS), count)]),
     "padded": lambda count: pd.Index([f"{row:03}" for row in range(count)]),
+    "QIIME": lambda count: pd.Index([f"S{row}" for row in range(count)], name="#SampleID"),
     "row numbers": pd.RangeIndex,
     "integers": lambda count: pd.Index(np.arange(count)[::-1] * 7 + 100, name="case"),
     "dates": lambda count: pd.date_range("2020-01-01", periods=count),
@@ -49,15 +51,13 @@ def test_ids(view, clinical, kind):
         np.array(["01", "02"]),
         np.array(["=A1", 'a\t"b", c: d']),
     ],
-    ids=str,
 )
 def test_classes(view, clinical, classes):
-    clinical["kind"] = classes[(view.iloc[:, 0] > view.iloc[:, 0].median()).to_numpy(int)]
-    clinical["kind"] = clinical["kind"].astype(object if classes.dtype.kind == "U" else classes.dtype)
-    run = train({"rna": view}, {"train.steps": 100}, clinical=clinical, target="kind")
-    for result in (run, run.predict({"rna": view})):
-        assert (result.predictions.loc[view.index, "kind"] == clinical["kind"].to_numpy()).mean() > 0.6
-        assert set(result.predictions["kind"]) == set(classes)
+    codes = np.arange(len(view)) % 2
+    view, clinical["kind"] = view.add(50 * codes, axis=0), classes[codes]
+    run = train(view, {"train.steps": 100, "train.noise": 0}, clinical=clinical, target="kind")
+    for result in (run, run.predict(view)):
+        assert list(result.predictions.loc[view.index, "kind"]) == list(clinical["kind"])
 
 
 def test_clinical_columns_of_other_types_give_the_same_model(cohort, run):
@@ -86,6 +86,13 @@ def test_names_of_views_and_columns(cohort, view, clinical, name):
     assert run.predict({name: view}, clinical=clinical).predictions[name].equals(run.predictions[name])
     explained = run.explain(refits=0)
     assert set(explained.attributions["view"]) == set(explained.imputed) == {name}
+
+
+def test_an_anndata_s_default_names_are_the_key_of_its_obs(view, clinical):
+    data = anndata.AnnData(view.to_numpy(), obs=clinical.reset_index().rename(index=str))
+    run = train(data, target="class", split="split")
+    assert list(run.predictions.loc[data.obs_names, "split"]) == list(clinical["split"])
+    assert len(run.explain(refits=0).clusters) == len(run.predict(data).predictions) == len(view)
 
 
 def test_loaded_ids_are_text(view, tmp_path):

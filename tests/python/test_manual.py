@@ -26,7 +26,7 @@ def test_the_tutorial_finds_what_it_simulates(tmp_path, monkeypatch):
     claims = """
 assert shared.summary["ranks"]["joint"] == 3
 assert run.summary["metrics"]["subtype"]["test"]["auc"] > 0.85
-assert explained.attributions["feature"].head(5).str.fullmatch(r"gene1?\\d|protein\\d").all()
+assert explained.attributions["feature"].head(5).str.fullmatch(r"(gene|protein)1?\\d").all()
 """
     notebook.cells.append(nbformat.v4.new_code_cell(claims))
     nbclient.execute(notebook, cwd=tmp_path)

@@ -15,7 +15,7 @@ MISTAKES = {
     "The nearest is train.steps": lambda view: train(view, {"train.stepz": 1}),
     "must be a whole number": lambda view: train(view, {"train.steps": 0.5}),
     "view rna: .*S01": lambda view: train({"rna": view.rename(index={view.index[1]: "S01", view.index[0]: "S01"})}),
-    "view rna: .*oops": lambda view: train({"rna": view.astype(object).replace(view.iloc[5, 3], "oops")}),
+    "view rna, line 2.*oops": lambda view: train({"rna": view.assign(odd=["oops", *range(1, len(view))])}),
     "view rna: it is a list": lambda view: train({"rna": [1, 2]}),
     "view rna: it has no rows": lambda view: train({"rna": view.iloc[:0]}),
     "view rna: row 1 has no name": lambda view: train({"rna": view.rename(index={view.index[0]: None})}),
@@ -26,6 +26,9 @@ MISTAKES = {
     "subtyp": lambda view: train(view, clinical=pd.DataFrame({"subtype": "a"}, view.index), target="subtyp"),
     "absent.tsv": lambda view: train({"rna": "absent.tsv"}),
     "Rename 'a=b'": lambda view: train({"a=b": view}),
+    "target names a column": lambda view: train(view, target=view.iloc[:, 0]),
+    "view rna's network: it is a square": lambda view: train({"rna": view}, network={"rna": view.corr()}),
+    "a value is required for '--out": lambda view: train(view, out=""),
     "a time and an event": lambda view: train(view, survival=("days",)),
     "network needs the name of its view": lambda view: train(view, network=view),
     "invalid value '0' for .*rank": lambda view: polyome.factor(view, rank=0),
@@ -41,6 +44,18 @@ def test_a_mistake_is_explained_and_leaves_nothing(cohort, scratch, message):
         MISTAKES[message](cohort.view)
     assert "/proc/" not in str(raised.value)
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("group", "limit"), [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")]
+)
+def test_a_view_beyond_the_job_s_memory_is_refused(cohort, tmp_path, monkeypatch, group, limit):
+    for name, text in {"proc/self/cgroup": group, f"sys/fs/cgroup/{limit}": "5000\n"}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr("polyome._memory.ROOT", tmp_path)
+    with pytest.raises(polyome.InputError, match="GB of memory"):
+        train(cohort.view)
 
 
 def test_an_unknown_argument_lists_the_known_ones(cohort):

@@ -21,7 +21,7 @@ def test_every_table_that_is_written_has_an_attribute(cohort, run, tmp_path):
         run,
         run.explain(refits=0),
         polyome.cross_validate(cohort.views, **cohort.study, folds=2, settings=QUICK),
-        polyome.jive(cohort.views, permutations=20, links=links, matrices=True),
+        polyome.jive(cohort.views, permutations=20, links=links, matrices=np.True_),
         polyome.factor({"view1": cohort.view.abs()}, rank=2, method="nmf"),
     ]
     for number, result in enumerate(results):
@@ -50,6 +50,13 @@ def test_a_saved_run_predicts_and_explains(cohort, run, tmp_path):
         loaded.explain()
     explained = polyome.explain(tmp_path, **new, network={"view1": cohort.edges}, refits=0)
     assert_equal(explained.attributions, run.explain(refits=0).attributions)
+
+
+def test_a_run_s_settings_repeat_it(cohort, run):
+    again = polyome.train(
+        cohort.views, clinical=cohort.clinical, network={"view1": cohort.edges}, settings=run.settings
+    )
+    assert_equal(again.predictions, run.predictions)
 
 
 def test_the_command_takes_a_saved_run(cohort, run, tmp_path):

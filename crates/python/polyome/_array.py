@@ -3,11 +3,9 @@
 import json
 import mmap
 import os
-import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -16,6 +14,7 @@ from numpy.typing import NDArray
 
 from ._errors import InputError
 from ._labels import as_text, as_texts
+from ._memory import require_memory
 
 SIGNATURE, VERSION, HEADER_BYTES = b"\x89POLYARR", 1, 4096
 BLOCK_CELLS = 1 << 21
@@ -45,7 +44,7 @@ class Array:
             "is_scratch": is_scratch,
         }
         end = HEADER_BYTES + 4 * len(self.rows) * len(self.columns)
-        _require_memory(end)
+        require_memory(end)
         os.posix_fallocate(file.fileno(), 0, end)
         mapping = mmap.mmap(file.fileno(), end, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
         self._fill(np.ndarray(self.shape, "<f4", mapping, HEADER_BYTES))
@@ -92,10 +91,3 @@ def _names(labels: "pd.Index[Any]", kind: str) -> list[str]:
     if "" in names:
         raise InputError(f"{kind} {names.index('') + 1} has no name. Name or remove it")
     return names
-
-
-def _require_memory(needed: int) -> None:
-    """A sparse matrix can be far larger when dense, and running out would end the user's whole session."""
-    found = re.search(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())
-    if found and needed > (free := int(found[1]) * 1024):
-        raise InputError(f"it needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. Select features")

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pandas.api.types import is_bool
+
 from . import _process
 from ._console import Console
 from ._folder import Folder
 from ._handover import Handover, absolute
-from ._labels import Labels
+from ._labels import Labels, as_list
 from ._settings import as_flag, as_study_file, view_key
 from ._types import AnyPath, Options, Settings, is_annotated
 from ._workspace import HERE, Workspace
@@ -78,8 +80,10 @@ def _flags(flags: Mapping[str, Any]) -> list[str]:
     arguments = []
     for name, given in flags.items():
         flag = "--" + name.replace("_", "-")
-        values = given if isinstance(given, list) else [] if given is None or given is False else [given]
-        arguments += [flag if value is True else f"{flag}={value}" for value in values]
+        if is_bool(given):
+            arguments += [flag] if given else []
+        else:
+            arguments += [f"{flag}={value}" for value in as_list(given)]
     return arguments
 
 

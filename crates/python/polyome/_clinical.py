@@ -18,10 +18,13 @@ def observations(data: Any) -> pd.DataFrame:
     return table.rename_axis(as_text(table.index.name or "obs_names"))
 
 
-def own_clinical(data: Data | None) -> Settings:
-    """That of an AnnData or MuData, if it has one."""
-    table = observations(data) if is_annotated(data) else pd.DataFrame()
-    return {} if table.empty else {"clinical": [table]}
+def with_own_clinical(data: Data | None, settings: Settings) -> Settings:
+    """Adds that of an AnnData or MuData, unless another is given."""
+    if "clinical" in settings or not is_annotated(data) or (table := observations(data)).empty:
+        return settings
+    # The program would doubt that AnnData's default names, which only count, are the key.
+    is_counted = all(name.isdigit() for name in as_texts(table.index))
+    return {"clinical": [table]} | ({"data.id_column": [table.index.name]} if is_counted else {}) | settings
 
 
 def clinical_columns(settings: Settings, names: list[str]) -> Iterator[tuple[str, "pd.Series[Any]"]]:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Literal, Unpack, overload
 
 from ._call import Call, check_options
-from ._clinical import clinical_columns, declared_classes, own_clinical
+from ._clinical import clinical_columns, declared_classes, with_own_clinical
 from ._decomposition import Decomposition, Jive
 from ._errors import InputError
 from ._labels import as_list, as_text
@@ -50,8 +50,7 @@ def cross_validate(
     control: any of "shuffled", "terms" and "network".
     shards, shard: share the folds among processes with one `out`. Nothing is returned; `load` it when all are done.
     """
-    flags: dict[str, Any] = {name: options.get(name) for name in ("folds", "repeats", "fold_column")}
-    flags |= {name: as_list(options.get(name)) for name in ("baseline", "control")}
+    flags = {name: options.get(name) for name in ("folds", "repeats", "fold_column", "baseline", "control")}
     call = _call("cv", data, options, flags | {"shards": shards, "shard": shard}, FoldOptions)
     if shards is None:
         return CrossValidation(call.run(options), call.labels)
@@ -111,7 +110,7 @@ def factor(
 
 def _call(command: str, data: Data, options: StudyOptions, flags: Mapping[str, Any], known: Any = StudyOptions) -> Call:
     check_options(options, known)
-    settings = own_clinical(data) | as_settings(data, options)
+    settings = with_own_clinical(data, as_settings(data, options))
     call = Call(command, settings | declared_classes(settings), flags, data if is_path(data) else None)
     for name, column in clinical_columns(settings, as_list(settings.get("target"))):
         call.labels.add_classes(name, column)

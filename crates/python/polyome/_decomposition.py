@@ -28,7 +28,7 @@ class Decomposition(Projection):
     def predict(self, data: Data, **options: Unpack[Options]) -> Projection:
         """The scores of new samples, from any of the views. NMF and horizontal JIVE cannot give those."""
         check_options(options, Options)
-        call = Call("predict", new_samples(data, options, self.settings), source=self._folder)
+        call = Call("predict", new_samples(data, options, self._folder.settings()), source=self._folder)
         return Projection(call.run(options), call.labels)
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
@@ -15,6 +16,9 @@ from ._labels import Labels, as_text
 from ._settings import names_file, view_key
 from ._types import Settings, is_path
 from ._workspace import Workspace
+
+# In cells.
+SLOW_AS_TEXT = 1_000_000
 
 
 @dataclass
@@ -47,7 +51,7 @@ class Handover:
 
     def _file(self, name: str, value: object, write: Callable[[IO[bytes]], None]) -> str:
         if is_path(value):
-            return absolute(value) if value else ""
+            return absolute(value)
         file, path = self.workspace.new_input(name)
         try:
             write(file)
@@ -64,6 +68,8 @@ class Handover:
             return array.write(file, self.is_scratch)
         numbers = _views.from_frame(view, settings.get(f"views.{name}.id_column"))
         if numbers is None:
+            if view.size > SLOW_AS_TEXT:
+                self.console.say(f"view {name}: this is much faster with the ids as the index, and only numbers beside")
             ids = (view.iloc[:, place] for place in _views.whole_number_ids(view))
             self.labels.add_ids(*ids, view.index, view.columns)
             return _text.write_with_ids(view, file)
@@ -76,9 +82,8 @@ class Handover:
 
 
 def absolute(path: "str | os.PathLike[str]") -> str:
-    """Not normalised, which would misread `..` after a link."""
-    expanded = os.path.expanduser(path)
-    return expanded if os.path.isabs(expanded) else os.path.join(os.getcwd(), expanded)
+    """An empty path stays so. It is not normalised, which would misread `..` after a link."""
+    return os.fspath(path) and str(Path(path).expanduser().absolute())
 
 
 def _as_frame(table: object) -> pd.DataFrame:

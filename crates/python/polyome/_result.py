@@ -38,8 +38,8 @@ class Result:
 
     @property
     def settings(self) -> Settings:
-        """Every resolved setting, by its dotted key."""
-        return self._folder.settings()
+        """Every resolved setting by its dotted key, except those that were data in memory."""
+        return {key: value for key, value in self._folder.settings().items() if HERE not in str(value)}
 
     def save(self, out: AnyPath, *, force: bool = False) -> None:
         """Writes the folder that the command would. Only `force` replaces earlier results."""

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from ._call import Call, check_options
-from ._clinical import clinical_columns, own_clinical
+from ._clinical import clinical_columns, with_own_clinical
 from ._errors import InputError
 from ._explanation import Explanation
 from ._folder import Folder
@@ -48,9 +48,11 @@ class Run(Prediction):
         the `obs` of an AnnData or MuData.
         """
         check_options(options, PredictOptions)
-        model, own = self._folder.json("model/manifest.json")["content"], own_clinical(data)
-        is_useful = any(clinical_columns(own, [column["name"] for column in model["targets"] + model["covariates"]]))
-        settings = (own if is_useful else {}) | new_samples(data, options, self.settings)
+        model = self._folder.json("model/manifest.json")["content"]
+        used = [column["name"] for column in model["targets"] + model["covariates"]]
+        settings = new_samples(data, options, self._folder.settings())
+        if any(clinical_columns(with_own := with_own_clinical(data, settings), used)):
+            settings = with_own
         call = Call("predict", settings, source=self._folder, labels=Labels(classes=self._labels.classes))
         return Prediction(call.run(options), call.labels)
 
@@ -64,18 +66,18 @@ class Run(Prediction):
         check_options(options, ExplainOptions)
         recorded = self._recorded_inputs()
         lost = [key for key, value in recorded.items() if HERE in str(value)]
-        own = own_clinical(data) if "clinical" in lost else {}
-        given = own | self._data | as_settings(data, {**options, "survival": None})
+        given = self._data | as_settings(data, {**options, "survival": None})
+        given = with_own_clinical(data, given) if "clinical" in lost else given
         if missing := [key for key in lost if key not in given]:
             cure = "as in explain(views, clinical=table, network=networks)"
             raise InputError(f"the run was given {', '.join(missing)} in memory. Give the same data again, {cure}")
-        flags: dict[str, Any] = {name: options.get(name) for name in ("neighbours", "clusters", "top", "refits")}
-        flags |= {"impute": options.get("impute"), "survival": survival_pairs(options.get("survival") or [])}
+        flags = {name: options.get(name) for name in ("neighbours", "clusters", "top", "refits", "impute")}
+        flags["survival"] = survival_pairs(options.get("survival") or [])
         call = Call("explain", recorded | given, flags, self._folder)
         return Explanation(call.run(options), call.labels)
 
     def _recorded_inputs(self) -> Settings:
-        inputs = {key: value for key, value in self.settings.items() if view_key(key)[0] or key == "clinical"}
+        inputs = {key: value for key, value in self._folder.settings().items() if view_key(key)[0] or key == "clinical"}
         for key in filter(names_file, inputs):
             paths = [inputs[key]] if is_path(inputs[key]) else inputs[key]
             located = [self._folder.origin / path for path in paths]

@@ -1,14 +1,15 @@
 """The arguments that describe a study, as settings."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
+import pandas as pd
 from pandas.api.types import is_list_like
 
 from ._clinical import observations
 from ._errors import InputError
 from ._labels import as_list
-from ._settings import flattened
+from ._settings import flattened, view_key
 from ._types import Data, Settings, is_annotated, is_path, modalities
 
 # Of a frame or matrix that is given without a name.
@@ -18,6 +19,9 @@ LONE_VIEW = "data"
 def as_settings(data: Data | None, options: Mapping[str, Any]) -> Settings:
     """`options["settings"]` overrides the other arguments, as --set does the other flags."""
     given = {key: value for key, value in options.items() if value is not None}
+    for key in ("target", "covariate", "group", "split"):
+        if isinstance(given.get(key), pd.Series | pd.DataFrame):
+            raise InputError(f'{key} names a column and does not hold it, as in clinical=table, {key}="NAME"')
     settings = {f"views.{name}.file": view for name, view in _views(data).items()}
     if not isinstance(given.get("network", {}), Mapping):
         raise InputError('network needs the name of its view, as in network={"mrna": edges}')
@@ -33,9 +37,12 @@ def as_settings(data: Data | None, options: Mapping[str, Any]) -> Settings:
 
 
 def new_samples(data: Data, options: Mapping[str, Any], trained: Settings) -> Settings:
-    """An AnnData is read from the layer that the model was `trained` on."""
+    """A lone view takes its name, and an AnnData its layer, from the settings that the model was `trained` with."""
     if is_path(data) or not _views(data):
         raise InputError('new samples are given by view, as in {"mrna": frame} or {"mrna": "new.tsv"}')
+    names = {view_key(key)[0] for key in trained} - {""}
+    if len(names) == 1 and not isinstance(data, Mapping) and not modalities(data):
+        data = {names.pop(): cast(Any, data)}
     layers = [f"views.{name}.layer" for name, view in _views(data).items() if is_annotated(view)]
     return {key: trained[key] for key in layers if key in trained} | as_settings(data, options)
 

@@ -12,9 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._array import Array
+from ._columns import as_views
 from ._commands import train
 from ._errors import InputError
-from ._study import LONE_VIEW
 
 __all__ = ["PolyomeClassifier", "PolyomeRegressor"]
 
@@ -58,21 +58,7 @@ class _Estimator(BaseEstimator):
         """As arrays, in which rows are samples and every column is a feature, as scikit-learn has it."""
         checks = {"accept_sparse": ("csr", "csc"), "ensure_all_finite": "allow-nan"}
         values = validate_data(self, X, reset=is_training, ensure_min_samples=2 if is_training else 1, **checks)
-        columns = X.columns if isinstance(X, pd.DataFrame) else pd.RangeIndex(values.shape[1])
-        # Batches and tuning go by the ids, so with the user's own the model is the one that `train` makes.
-        has_ids = is_training and isinstance(X, pd.DataFrame) and X.index.is_unique
-        prefix = "row" if is_training else "new"
-        ids = X.index.to_flat_index() if has_ids else pd.Index([f"{prefix}{row}" for row in range(values.shape[0])])
-        if self.views is None and not isinstance(columns, pd.MultiIndex):
-            return {LONE_VIEW: Array(values, ids, columns)}
-        places = pd.Series(range(len(columns)), columns)
-        views = {}
-        wanted: Mapping[Any, Any] = self.views if self.views else {name: name for name in columns.unique(0)}
-        for name, chosen in wanted.items():
-            by_place = isinstance(chosen, slice) and not isinstance(chosen.start or chosen.stop, str)
-            own = places.iloc[chosen] if by_place else places.loc[chosen]
-            views[str(name)] = Array(values[:, own.to_numpy()], ids, own.index)
-        return views
+        return as_views(X, values, self.views, is_training)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
