@@ -46,6 +46,7 @@ FORMS = {
     "sparse frame": lambda frame: frame.astype(pd.SparseDtype(float, 0.0)),
     "annotations": lambda frame: frame.assign(site="Oslo", seen=pd.Timestamp("2020-01-01")),
     "ids in a column": lambda frame: frame.reset_index(names="sample"),
+    "ids in a column, filtered": lambda frame: frame.reset_index(names="sample").set_axis(np.arange(40) ** 3 % 997),
     "genes in rows": lambda frame: frame.T.rename_axis("gene"),
     "shuffled": lambda frame: frame.sample(frac=1, random_state=0),
     "AnnData": lambda frame: annotated(frame, np.asfortranarray),

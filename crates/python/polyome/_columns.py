@@ -1,7 +1,7 @@
 """Divides the one matrix that scikit-learn passes into views."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -28,10 +28,10 @@ def as_views(X: Any, values: Any, views: Mapping[Any, Any] | None, is_training: 
 
 def _ids(X: Any, count: int, is_training: bool) -> "pd.Index[Any]":
     """Batches and tuning go by the ids, so with the user's own the model is the one that `train` makes."""
-    # The row numbers of new samples would be taken for the ids of training ones.
     if isinstance(X, pd.DataFrame) and X.index.is_unique and (is_training or not has_row_numbers(X)):
-        return pd.Index(list(X.index), tupleize_cols=False)
-    return pd.Index([f"{'row' if is_training else 'new row'} {row}" for row in range(count)])
+        return cast("pd.Index[Any]", pd.Index(list(X.index), tupleize_cols=False))
+    # Bare row numbers of new samples would be taken for the ids of training ones.
+    return pd.RangeIndex(count) if is_training else pd.Index([f"new row {row}" for row in range(count)])
 
 
 def _chosen(places: "pd.Series[int]", view: str, wanted: Any) -> Any:

@@ -47,7 +47,7 @@ class Handover:
         return self._file(f"view {view}", value, lambda file: self._write_view(view, settings, file))
 
     def _clinical(self, name: str, table: Any) -> str:
-        return self._file(name, table, lambda file: _text.write_with_ids(_as_frame(table), file))
+        return self._file(name, table, lambda file: _text.write_with_ids(_as_frame(table), file, "index"))
 
     def _file(self, name: str, value: object, write: Callable[[IO[bytes]], None]) -> str:
         if is_path(value):

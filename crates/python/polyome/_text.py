@@ -1,6 +1,6 @@
 """Writes a DataFrame as a table of text."""
 
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,11 @@ from ._labels import as_text, as_texts
 from ._views import has_row_numbers
 
 
-def write_with_ids(frame: pd.DataFrame, file: IO[bytes]) -> None:
+def write_with_ids(frame: pd.DataFrame, file: IO[bytes], default_title: str = "") -> None:
     """The index is the first column, and each named level of a MultiIndex is another, since any may be the key."""
     names = as_texts(frame.columns)
     # With QIIME's #SampleID, the header would be taken for a comment.
-    title = "index" if frame.index.name is None else as_text(frame.index.name).lstrip("#")
+    title = default_title if frame.index.name is None else as_text(frame.index.name).lstrip("#")
     table = frame.copy(deep=False)
     table.columns = pd.Index(names)
     if isinstance(frame.index, pd.MultiIndex):
@@ -25,7 +25,7 @@ def write_with_ids(frame: pd.DataFrame, file: IO[bytes]) -> None:
         if kind.kind == "m":
             table.isetitem(place, frame.iloc[:, place].to_numpy() / np.timedelta64(1, "D"))
     table.index = pd.Index(as_texts(frame.index), name="" if title.lower() in map(str.lower, names) else title)
-    _write(table, file, index=True)
+    table.to_csv(file, sep="\t")
 
 
 def write_pairs(frame: pd.DataFrame, file: IO[bytes]) -> None:
@@ -35,8 +35,4 @@ def write_pairs(frame: pd.DataFrame, file: IO[bytes]) -> None:
     table = frame if has_row_numbers(frame) else frame.reset_index(allow_duplicates=True)
     # A header of numbers would be read as an edge.
     header = [name if isinstance(name, str) else f"column {name}" for name in table.columns]
-    _write(table, file, index=False, header=header)
-
-
-def _write(table: pd.DataFrame, file: IO[bytes], **options: Any) -> None:
-    table.to_csv(file, sep="\t", **options)
+    table.to_csv(file, sep="\t", index=False, header=header)
