@@ -70,7 +70,7 @@ def command(*arguments):
 
 
 def read(path):
-    return pd.read_csv(path, sep="\t", index_col=0, float_precision="round_trip")
+    return pd.read_csv(path, sep="\t", index_col=0)
 
 
 def train(data, settings=None, **options):

@@ -12,8 +12,9 @@ pytestmark = pytest.mark.installing
 
 USE = """
 import importlib.resources, numpy, pandas, polyome
-values = numpy.random.default_rng(0).normal(size=(40, 10))
-run = polyome.train(pandas.DataFrame(values), settings={"train.tune": False, "model.latent": 4}, quiet=True)
+view = pandas.DataFrame(numpy.random.default_rng(0).normal(size=(40, 10)), ["NA", "007", *range(100, 138)])
+run = polyome.train(view, settings={"train.tune": False, "model.latent": 4}, quiet=True)
+assert set(run.embeddings.index) == set(view.index)
 print(polyome.__version__, run.embeddings.shape, (importlib.resources.files(polyome) / "py.typed").is_file())
 """
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from support import QUICK, QUICK_FLAGS, assert_equal, command, read, tables, train
+from support import QUICK, QUICK_FLAGS, command, read, tables, train
 
 import polyome
 
@@ -32,7 +32,7 @@ def trained(cohort, tmp_path_factory):
 def test_train(cohort, run, same_as):
     folder = same_as(run, "train", *cohort.flags, *QUICK_FLAGS)
     for name in ("predictions", "embeddings", "survival", "coverage"):
-        assert_equal(getattr(run, name), read(folder / f"{name}.tsv"))
+        pd.testing.assert_frame_equal(getattr(run, name), read(folder / f"{name}.tsv"), rtol=1e-12, atol=0)
 
 
 def test_train_with_the_defaults(cohort, same_as):

@@ -35,6 +35,12 @@ def test_every_table_that_is_written_has_an_attribute(cohort, run, tmp_path):
             assert (list(table.columns), len(table)) == (header.split("\t"), len(rows))
 
 
+def test_floats_are_read_exactly(cohort, tmp_path):
+    run = train(cohort.view, {"precision": "f64"}, out=tmp_path)
+    rows = [line.split("\t")[1:] for line in (tmp_path / "embeddings.tsv").read_text().splitlines()[1:]]
+    assert run.embeddings.to_numpy().tolist() == [[float(cell) for cell in row] for row in rows]
+
+
 def test_a_table_that_was_not_made_says_which_were(run):
     with pytest.raises(AttributeError, match="no table of tuning.*embeddings"):
         _ = run.tuning

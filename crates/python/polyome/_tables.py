@@ -3,10 +3,15 @@
 import csv
 import io
 from collections.abc import Collection
+from typing import Any
 
 import pandas as pd
 
 from ._labels import Labels, unescaped
+
+PANDAS_VERSION = [int(part) for part in pd.__version__.split(".")[:2]]
+# Later versions always read floats exactly, and warn of the option.
+EXACT_FLOATS = {"float_precision": "round_trip"} if PANDAS_VERSION < [3, 1] else {}
 
 
 def read_table(content: bytes, labels: Labels, texts: Collection[str]) -> pd.DataFrame:
@@ -39,17 +44,16 @@ def _header(content: bytes) -> list[str]:
 
 def _cells(content: bytes, names: list[str], text_places: list[int]) -> pd.DataFrame:
     """The columns go by their places, since a feature or target may have the name of another column."""
-    return pd.read_csv(
-        io.BytesIO(content),
-        sep="\t",
-        header=0,
-        names=range(len(names)),
-        converters=dict.fromkeys(text_places, unescaped) | ({0: str} if names[0] == "sample" else {}),
-        keep_default_na=False,
-        na_values=["NA"],
-        float_precision="round_trip",
-        low_memory=False,
-    )
+    texts = dict.fromkeys(text_places, unescaped) | ({0: str} if names[0] == "sample" else {})
+    options: dict[str, Any] = {
+        "converters": texts,
+        "keep_default_na": False,
+        "na_values": {place: ["NA"] for place in range(len(names)) if place not in texts},
+        "low_memory": False,
+        **EXACT_FLOATS,
+    }
+    table: pd.DataFrame = pd.read_csv(io.BytesIO(content), sep="\t", header=0, names=range(len(names)), **options)
+    return table
 
 
 def _named(table: pd.DataFrame, names: list[str], labels: Labels) -> pd.DataFrame:
