@@ -2,7 +2,6 @@
 
 import json
 import mmap
-import os
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from ._labels import as_text, as_texts
 from ._memory import require_memory
 
 SIGNATURE, VERSION, HEADER_BYTES = b"\x89POLYARR", 1, 4096
+ZEROS = bytes(1 << 18)
 BLOCK_CELLS = 1 << 21
 # With so few columns at a time, turning columns into rows stays within the processor's cache.
 BLOCK_COLUMNS = 256
@@ -45,11 +45,12 @@ class Array:
         }
         end = HEADER_BYTES + 4 * len(self.rows) * len(self.columns)
         require_memory(end)
-        os.posix_fallocate(file.fileno(), 0, end)
+        # Pages that have been written are mapped far faster than those that are only reserved.
+        file.writelines(ZEROS[: end - start] for start in range(0, end, len(ZEROS)))
+        file.flush()
         mapping = mmap.mmap(file.fileno(), end, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
         self._fill(np.ndarray(self.shape, "<f4", mapping, HEADER_BYTES))
-        file.write(SIGNATURE + struct.pack("<QQ", VERSION, end))
-        file.seek(end)
+        mapping.write(SIGNATURE + struct.pack("<QQ", VERSION, end))
         file.write(json.dumps(index).encode())
 
     def _fill(self, cells: NDArray[np.float32]) -> None:
@@ -71,7 +72,8 @@ class Array:
         down = max(BLOCK_CELLS // across, 1)
         for left in range(0, width, across):
             for top in range(0, height, down):
-                yield slice(top, top + down), slice(left, left + across)
+                # pandas would cut each of a frame's columns even to its full length.
+                yield slice(top, top + down) if down < height else slice(None), slice(left, left + across)
 
     def _block(self, rows: slice, columns: slice) -> Any:
         if not isinstance(self.values, pd.DataFrame):
