@@ -36,5 +36,7 @@ class BundleHook(BuildHookInterface):  # type: ignore[type-arg]  # Their number 
 
 def _plain() -> dict[str, str]:
     """Build isolation hides pip, which fetches libtorch, and a library path could get another libtorch bundled."""
-    hidden = ("PYTHONPATH", "PYTHONNOUSERSITE", "LD_LIBRARY_PATH")
-    return {name: value for name, value in os.environ.items() if name not in hidden}
+    variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONNOUSERSITE")}
+    # The other folders stay, since a cluster's compiler may need them.
+    folders = variables.get("LD_LIBRARY_PATH", "").split(":")
+    return variables | {"LD_LIBRARY_PATH": ":".join(f for f in folders if not os.path.exists(f"{f}/libtorch_cpu.so"))}

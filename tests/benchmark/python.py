@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 import timeit
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -36,6 +37,7 @@ FORMS: dict[str, Callable[[Any], Any]] = {
         axis=1,
         ignore_index=True,
     ),
+    "float64, an array for each column": lambda values: pd.DataFrame(dict(enumerate(values.T.copy())), copy=False),
     "CSR, 5% filled": lambda values: sparse.csr_matrix(values * (values < 0.05)),
     "CSC, 5% filled": lambda values: sparse.csc_matrix(values * (values < 0.05)),
 }
@@ -93,6 +95,7 @@ def main() -> None:
     parser.add_argument("--polyome", type=Path, required=True)
     parser.add_argument("--small", action="store_true", help="skip the calls on the large cohort")
     args = parser.parse_args()
+    warnings.simplefilter("ignore", polyome.PolyomeWarning)
     os.environ["POLYOME_BINARY"] = str(args.polyome)
     print(f"| {ROWS:,} x {COLUMNS:,} values | Hand-off | Added memory, in f32 copies |\n|---|---|---|")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh_processes:

@@ -42,14 +42,15 @@ SOURCES = {"checkout": lambda *_: REPOSITORY, "wheel": wheel, "git": lambda *_: 
 
 
 @pytest.mark.parametrize("source", SOURCES)
-def test_installing(environment, tmp_path, source):
+def test_installing(environment, tmp_path, monkeypatch, source):
     pip, python, command = (environment / "bin" / name for name in ("pip", "python", "polyome"))
+    (tmp_path / "libtorch_cpu.so").write_text("of another version")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     output(pip, "uninstall", "--yes", "--quiet", "polyome")
     output(pip, "install", "--no-cache-dir", SOURCES[source](pip, tmp_path))
 
-    (tmp_path / "libtorch_cpu.so").write_text("of another version")
     elsewhere = {"cwd": tmp_path, "env": {"PATH": os.defpath, "LD_LIBRARY_PATH": str(tmp_path)}}
     version = output(command, "--version", **elsewhere).split()[1]
     assert output(python, "-c", USE, **elsewhere) == f"{version} (40, 4) True\n"
     [program] = environment.glob("lib/*/site-packages/polyome_binary/bundle/bin/polyome")
-    assert f"libtorch_cpu.so => {environment}/" in output("ldd", program)
+    assert f"libtorch_cpu.so => {environment}/" in output("ldd", program, env={"PATH": os.defpath})

@@ -37,6 +37,8 @@ def run(arguments: list[str], workspace: Workspace, console: Console, can_resume
         raise InputError(problem)
     if code != 0:
         raise PolyomeError(problem if code == 1 and problem else f"{_ending(code)}. {problem}".strip())
+    if problem:
+        console.say(problem)
     printed.seek(0)
     return printed.read().decode(errors="replace")
 
