@@ -43,8 +43,12 @@ FORMS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def best_seconds(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=3))
+def best_seconds(*works: Callable[[], object]) -> list[float]:
+    """They take turns, so that a busy moment slows them alike: five times, or until half a minute is over."""
+    rounds: list[list[float]] = []
+    while len(rounds) < 5 and sum(map(sum, rounds)) < 30:
+        rounds.append([timeit.timeit(work, number=1) for work in works])
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def memory_bytes(field: str) -> int:
@@ -60,7 +64,8 @@ def hand_over(form: str) -> str:
 
     # This resets the peak, which counts the shared file too, since all of it is mapped while it is filled.
     Path("/proc/self/clear_refs").write_text("5")
-    before, seconds = memory_bytes("VmRSS"), best_seconds(write)
+    before = memory_bytes("VmRSS")
+    [seconds] = best_seconds(write)
     copies = (memory_bytes("VmHWM") - before) / (4 * ROWS * COLUMNS)
     return f"| {form} | {seconds:.2f} s (target: 1, {verdict(seconds < 1)}) | {copies:.2f} |"
 
@@ -85,8 +90,8 @@ def calls(binary: Path, folder: Path, samples: int, features: int) -> None:
         "factor": (partial(polyome.factor, views, rank=2), [*files, "--rank=2"]),
     }
     for name, (call, arguments) in pairs.items():
-        command = best_seconds(partial(run, binary, name, *arguments, "--force", "--out", folder / name))
-        python = best_seconds(partial(call, quiet=True))
+        on_files = partial(run, binary, name, *arguments, "--force", "--out", folder / name)
+        command, python = best_seconds(on_files, partial(call, quiet=True))
         print(f"| {samples:,} x {2 * features:,} | {name} | {command:.2f} s | {python:.2f} s |", flush=True)
 
 
