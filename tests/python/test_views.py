@@ -40,6 +40,7 @@ FORMS = {
     "C order": lambda frame: pd.DataFrame(np.ascontiguousarray(frame), frame.index, frame.columns, copy=False),
     "Fortran order": lambda frame: pd.DataFrame(np.asfortranarray(frame), frame.index, frame.columns, copy=False),
     "mixed": lambda frame: frame.astype({"gene0": "int8", "gene1": "Int64", "gene2": "float32", "gene3": "category"}),
+    "separate columns": lambda frame: pd.DataFrame({"site": "Oslo", **frame.astype({"gene1": int})}, copy=False),
     "objects": lambda frame: frame.astype(object),
     "numbers as text": lambda frame: frame.astype({"gene4": str}),
     "Arrow": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),

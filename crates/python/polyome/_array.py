@@ -4,7 +4,9 @@ import json
 import mmap
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -75,10 +77,23 @@ class Array:
                 # pandas would cut each of a frame's columns even to its full length.
                 yield slice(top, top + down) if down < height else slice(None), slice(left, left + across)
 
+    @cached_property
+    def _separate_columns(self) -> list[NDArray[Any]]:
+        """Of a frame that has an array for each, as read_csv can give. Only pandas' internals reach those quickly."""
+        with suppress(AttributeError):
+            if self.values._mgr.nblocks > BLOCK_COLUMNS:
+                arrays = list(self.values._iter_column_arrays())
+                arrays = arrays if self.places is None else [arrays[place] for place in self.places]
+                if all(isinstance(array, np.ndarray) and array.dtype.kind != "O" for array in arrays):
+                    return arrays
+        return []
+
     def _block(self, rows: slice, columns: slice) -> Any:
         if not isinstance(self.values, pd.DataFrame):
             block = self.values[rows, columns]
             return block.toarray() if hasattr(block, "toarray") else np.ma.filled(block, np.nan)
+        if self._separate_columns:
+            return np.stack([column[rows] for column in self._separate_columns[columns]], dtype=np.float32).T
         block = self.values.iloc[rows, columns if self.places is None else self.places[columns]]
         kinds = set(block.dtypes)
         if not all(isinstance(kind, np.dtype) and kind.kind != "O" for kind in kinds):
