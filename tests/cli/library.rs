@@ -88,6 +88,9 @@ fn a_model_from_arrays_is_the_command_s_and_is_complete() {
     lab.run("explain run --refits 1 --set threads=1 --out theirs");
     assert_same_tables(&lab, "explained", "theirs");
     assert_same_tables(&lab, "explained/imputed", "theirs/imputed");
+    let one_view = "explain ours --view view1=view1.tsv --clinical clinical.tsv --refits 0 --out again";
+    assert!(lab.refusal(one_view).contains("Give it too, with --view view2=FILE"));
+    lab.run(&format!("{one_view} --view view2=view2.tsv"));
 }
 
 #[test]

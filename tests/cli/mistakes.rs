@@ -109,3 +109,10 @@ fn predict_refuses_what_it_cannot_do_soundly() {
     lab.write("run/model/manifest.json", manifest.replace("view1_f01", "view1_f00"));
     assert!(lab.refusal("predict run --view view1=view1.tsv --out new").contains("damaged"));
 }
+
+#[test]
+fn a_view_whose_name_has_a_dot_can_be_given_settings() {
+    let lab = Lab::new();
+    lab.run("check --view rna.v2=view1.tsv --set views.rna.v2.top_variance=7 --out checked");
+    assert_eq!(lab.summary("checked")["views"]["rna.v2"]["kept_features"], 7);
+}

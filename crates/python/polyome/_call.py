@@ -68,7 +68,7 @@ class Call:
         return path
 
     def _needless(self, settings: Settings, recorded: Settings) -> list[str]:
-        """The views' settings that a command on a run need not be told. No flag could, if the name has a dot."""
+        """The views' settings that a command on a run need not be told. A long list would not fit in a flag."""
         if self.command == "explain":
             return [key for key, value in recorded.items() if view_key(key)[0] and settings.get(key) == value]
         views = [view_key(key)[0] for key in settings if view_key(key)[1] == "layer"]

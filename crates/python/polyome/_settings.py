@@ -34,7 +34,7 @@ def as_flag(key: str, value: object) -> str:
 
 
 def as_study_file(view_settings: Settings) -> str:
-    """Unlike flags, it takes a view's name that has dots, and a list of any length."""
+    """Unlike flags, it takes a list of any length."""
     lines = (["views", *view_key(key), value] for key, value in view_settings.items())
     return "".join(f"{'.'.join(map(_as_toml, parts))} = {_as_toml(value)}\n" for *parts, value in lines)
 

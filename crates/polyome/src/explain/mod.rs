@@ -76,6 +76,7 @@ impl Runner<'_> {
         options.check()?;
         let recipe = trained.recipe()?;
         let model = &trained.weights;
+        same_data::check_views(model, self.settings)?;
         let mut clinical = self.study.read_clinical()?;
         let purpose = if model.schema.provenance.is_some() { Purpose::Training } else { Purpose::RunOfFormat1 };
         let mut cohort = Cohort::assemble(self.settings, clinical.as_mut(), self.shards(), purpose)?;

@@ -3,13 +3,13 @@
 use std::{collections::HashMap, path::Path};
 
 use itertools::Itertools;
-use polyome_cohort::examples;
+use polyome_cohort::{ViewSchema, examples};
 use polyome_mae::{CohortMetadata, Error, Model, Result, ViewMetadata};
 use polyome_pipeline::provenance;
 use polyome_torch::to_vec;
 
 use super::Run;
-use crate::{files::EMBEDDINGS, results::inert};
+use crate::{Settings, files::EMBEDDINGS, results::inert};
 
 /// Of an embedding's size. The table has the digits of f32.
 const TOLERANCE: f64 = 1e-5;
@@ -20,17 +20,22 @@ fn changed(what: String) -> Error {
     ))
 }
 
-pub fn check_features(model: &Model, cohort: &CohortMetadata) -> Result<()> {
-    let known = &model.schema.views;
-    let given = &cohort.views;
-    let is_known =
-        |view: &&ViewMetadata| known.iter().any(|own| own.name == view.name && own.features == view.aligned.features);
-    let others = given.iter().filter(|view| !is_known(view)).map(|view| &view.name).join(", ");
-    if others.is_empty() && known.len() == given.len() {
-        Ok(())
-    } else {
-        Err(changed(format!("the features of {others}")))
+/// The settings of a run name no file for a view that it had in memory.
+pub fn check_views(model: &Model, settings: &Settings) -> Result<()> {
+    match model.schema.views.iter().find(|view| !settings.views.contains_key(&view.name)) {
+        Some(ViewSchema { name, .. }) => {
+            Err(Error::Input(format!("the model was trained with view {name}. Give it too, with --view {name}=FILE")))
+        }
+        None => Ok(()),
     }
+}
+
+pub fn check_features(model: &Model, cohort: &CohortMetadata) -> Result<()> {
+    let is_known = |view: &&ViewMetadata| {
+        model.schema.views.iter().any(|own| own.name == view.name && own.features == view.aligned.features)
+    };
+    let others = cohort.views.iter().filter(|view| !is_known(view)).map(|view| &view.name).join(", ");
+    if others.is_empty() { Ok(()) } else { Err(changed(format!("the features of {others}"))) }
 }
 
 /// The model's digests cover the training samples. A saved run's embeddings cover the others, and all of format 1.

@@ -68,6 +68,14 @@ pub fn leaves(key: Key, value: Value) -> Vec<(Key, Value)> {
     table.into_iter().flat_map(|(name, value)| leaves([&key[..], &[name]].concat(), value)).collect()
 }
 
+/// From a key as it is typed. A view's name may have dots.
+pub fn parts(key: &str) -> Key {
+    match key.strip_prefix("views.").and_then(|rest| rest.rsplit_once('.')) {
+        Some((name, field)) => ["views", name, field].map(String::from).into(),
+        None => key.split('.').map(String::from).collect(),
+    }
+}
+
 /// The key as the docs list it.
 pub fn pattern(key: &Key) -> String {
     match &key[..] {

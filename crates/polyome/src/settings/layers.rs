@@ -15,7 +15,7 @@ use toml::{Table, Value};
 use super::{
     Settings,
     file::read,
-    keys::{self, Key, leaves, lists_names, pattern},
+    keys::{self, Key, leaves, lists_names, parts, pattern},
     values::{as_text, choices, typed},
 };
 
@@ -102,7 +102,6 @@ fn given<'a>(layers: &'a Layers, known: &BTreeMap<String, Value>) -> Result<Vec<
     let mut add = |origin: &str, key: Key, value: Value| {
         given.push(Entry { origin: origin.into(), folder: Path::new(""), key, value })
     };
-    let parts = |key: &str| key.split('.').map(String::from).collect();
     for (name, value) in env::vars_os().filter(|_| layers.reads_variables).sorted() {
         let name = name.to_string_lossy();
         let Some(written) = name.strip_prefix(VARIABLE_PREFIX).map(str::to_lowercase) else { continue };
@@ -110,7 +109,7 @@ fn given<'a>(layers: &'a Layers, known: &BTreeMap<String, Value>) -> Result<Vec<
         if key.is_none() && !is_meant_as_setting(&written, known) {
             continue;
         }
-        let key: Key = parts(&key.unwrap_or_else(|| written.replace("__", ".")));
+        let key = parts(&key.unwrap_or_else(|| written.replace("__", ".")));
         add(&name, key.clone(), from_text(&key, &value.to_string_lossy(), known));
     }
     for (flag, field, named) in [("--view", "file", &layers.view), ("--network", "network", &layers.network)] {
