@@ -38,6 +38,7 @@ FORMS: dict[str, Callable[[Any], Any]] = {
         ignore_index=True,
     ),
     "float64, an array for each column": lambda values: pd.DataFrame(dict(enumerate(values.T.copy())), copy=False),
+    "Float64, which is nullable": lambda values: pd.DataFrame(values, copy=False).astype("Float64"),
     "CSR, 5% filled": lambda values: sparse.csr_matrix(values * (values < 0.05)),
     "CSC, 5% filled": lambda values: sparse.csc_matrix(values * (values < 0.05)),
 }
