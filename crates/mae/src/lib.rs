@@ -52,7 +52,7 @@ pub use parallel::{
     run_concurrently,
 };
 pub use rows::TrainingRows;
-pub use settings::{FitSettings, Fusion, LossSettings, ModelSettings, TrainSettings};
+pub use settings::{FitSettings, Fusion, LossSettings, ModelSettings, TrainSettings, broken_rules};
 pub use train::{
     Checkpoints, Context, Fit, FitKind, FitStart, Fitted, Identity, Monitor, Saved, StepRecord, differences, modernised,
 };

@@ -121,6 +121,11 @@ impl FitSettings {
             ),
             ((0.0..1.0).contains(&train.view_dropout), "train.view_dropout must be from 0 to below 1".into()),
         ];
-        rules.into_iter().chain(weights).filter(|(holds, _)| !holds).map(|(_, problem)| problem).collect()
+        broken_rules(rules.into_iter().chain(weights))
     }
+}
+
+/// Each rule says whether it holds, and what is wrong if not.
+pub fn broken_rules(rules: impl IntoIterator<Item = (bool, impl Into<String>)>) -> Vec<String> {
+    rules.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem.into()).collect()
 }

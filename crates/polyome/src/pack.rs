@@ -29,21 +29,22 @@ impl Runner<'_> {
             let values = Values::in_new_file(&folder.join(store)).map_err(Error::storage(&folder.join(store)))?;
             Ok::<_, Error>(Matrix::read(source, values)?)
         };
-        let matrices: Vec<_> = settings.sources().iter().zip(&files).map(read).try_collect()?;
+        let sources = settings.sources();
+        let matrices: Vec<_> = sources.iter().zip(&files).map(read).try_collect()?;
         let axes = matrices.iter().map(|matrix| matrix.axes.clone()).collect_vec();
         check_keys(settings, &axes, clinical.as_ref())?;
         let Layout { selections, notes, .. } = Layout::settle(&axes, clinical.as_mut())?;
 
         let mut sizes = Map::new();
-        for ((name, source), [store, edges], matrix, selection, notes) in
-            itertools::izip!(&mut packed.views, files, matrices, selections, &notes.views)
+        for ((name, source), original, [store, edges], matrix, selection, notes) in
+            itertools::izip!(&mut packed.views, &sources, files, matrices, selections, &notes.views)
         {
             let matrix = matrix.tidy(&selection)?;
             let (samples, features) = (matrix.axes.rows.names().len(), matrix.axes.columns.names());
             log.say(format!("view {name}: {samples} samples, {} features", features.len()));
             log.notes(notes, &format!("view {name}"));
             sizes.insert(name.clone(), json!({"samples": samples, "features": features.len()}));
-            let network = Network::read(&ViewSource { name: name.clone(), ..source.clone() }, features)?
+            let network = Network::read(original, features)?
                 .map(|network| write_network(&folder.join(&edges), &network, features))
                 .transpose()?;
             matrix.seal(&folder.join(&store)).map_err(Error::storage(&folder.join(&store)))?;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use polyome_cohort::{Groups, Task, examples, seed::Seed};
-use polyome_mae::{CohortMetadata, Error, Result};
+use polyome_mae::{CohortMetadata, Error, Result, broken_rules};
 use polyome_stats::{assign_folds, split_off};
 use serde::{Deserialize, Serialize};
 
@@ -46,11 +46,10 @@ impl Default for CvSettings {
 impl CvSettings {
     /// Everything that is out of range.
     pub fn problems(&self) -> Vec<String> {
-        let rules = [
+        broken_rules([
             ((2..=MOST_FOLDS).contains(&self.folds), format!("cv.folds must be from 2 to {MOST_FOLDS}")),
             ((1..=MOST_REPEATS).contains(&self.repeats), format!("cv.repeats must be from 1 to {MOST_REPEATS}")),
-        ];
-        rules.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem).collect()
+        ])
     }
 }
 

@@ -35,6 +35,6 @@ impl ExplainOptions {
             (self.refits <= 1000, "--refits must be at most 1000"),
             (self.survival.iter().all(|pair| pair.split(',').count() == 2), "--survival needs two columns, TIME,EVENT"),
         ];
-        refuse_broken_rules(rules.map(|(holds, problem)| (holds, problem.into())))
+        refuse_broken_rules(rules)
     }
 }

@@ -13,7 +13,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use itertools::Itertools;
 use polyome_cluster::ClusterSettings;
 use polyome_cohort::ViewSource;
-use polyome_mae::{Error, FitSettings, LossSettings, ModelSettings, Result, Streaming, TrainSettings};
+use polyome_mae::{Error, FitSettings, LossSettings, ModelSettings, Result, Streaming, TrainSettings, broken_rules};
 use polyome_pipeline::CvSettings;
 use polyome_torch::{DeviceRequest, Precision};
 use serde::{Deserialize, Serialize};
@@ -99,9 +99,8 @@ pub(crate) fn refuse_problems(problems: Vec<String>) -> Result<()> {
     if problems.is_empty() { Ok(()) } else { Err(problems_as_error(problems)) }
 }
 
-/// Each rule says whether it holds, and what is wrong if not.
-pub(crate) fn refuse_broken_rules(rules: impl IntoIterator<Item = (bool, String)>) -> Result<()> {
-    refuse_problems(rules.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem).collect())
+pub(crate) fn refuse_broken_rules(rules: impl IntoIterator<Item = (bool, impl Into<String>)>) -> Result<()> {
+    refuse_problems(broken_rules(rules))
 }
 
 pub(crate) fn problems_as_error(problems: Vec<String>) -> Error {
@@ -135,7 +134,7 @@ impl Settings {
                 (view.min_score.is_none_or(f64::is_finite), format!("views.{name}.min_score must be finite")),
                 (view.has_network() || view.genes.is_none(), format!("view {name} has genes, but no network")),
             ];
-            problems.extend(rules.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem));
+            problems.extend(broken_rules(rules));
         }
         problems.extend(self.cv.problems());
         problems.extend(

@@ -83,8 +83,10 @@ pub fn calibration_curve(samples: &[(f64, bool)]) -> Vec<(f64, f64)> {
         }
         left -= run.len();
     }
-    let mean = |bin: &[(f64, bool)], of: fn(&(f64, bool)) -> f64| bin.iter().map(of).sum::<f64>() / bin.len() as f64;
-    bins.iter().map(|bin| (mean(bin, |sample| sample.0), mean(bin, |sample| sample.1.into()))).collect()
+    let point = |bin: &Vec<(f64, bool)>| {
+        (mean(bin.iter().map(|sample| sample.0)), mean(bin.iter().map(|sample| sample.1.into())))
+    };
+    bins.iter().map(point).collect()
 }
 
 #[cfg(test)]
