@@ -21,6 +21,9 @@ pub enum Error {
     /// A store could not be written, which is no fault of the input.
     #[error("{}: {problem}", path.display())]
     Storage { path: PathBuf, problem: io::Error },
+    /// Another of the view's workers has gone.
+    #[error("{0}")]
+    Lost(String),
 }
 
 /// What a mistake is about.

@@ -33,6 +33,7 @@ mod matching;
 mod matrix;
 mod network;
 mod note;
+mod peers;
 mod preprocess;
 pub mod seed;
 pub mod simulate;
@@ -61,6 +62,7 @@ pub use matching::FeatureMatcher;
 pub use matrix::Matrix;
 pub use network::{Laplacian, Network, read_links};
 pub use note::Note;
+pub use peers::{Alone, Peers};
 pub use preprocess::{
     CLIP, Choices, Comparison, FeatureStatistics, FeatureStatus, Mismatch, Preprocessing, StoredWith,
 };

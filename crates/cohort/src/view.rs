@@ -1,6 +1,6 @@
 //! Some of a view's samples, in the cohort's order.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -89,6 +89,16 @@ impl View {
         let kept = held.into_iter().zip(summaries).filter(|(_, ((cells, _), _))| *cells > 0);
         ((view.samples, view.rows), ((view.observed_cells, view.levels), view.checksums)) = kept.collect();
         Ok(view)
+    }
+
+    /// Keeps only these features. What is said of each sample, and the digest, stay those of the whole view.
+    pub fn sliced(mut self, features: Range<usize>) -> Self {
+        if features.len() < self.features.len() {
+            let all = self.columns.take().unwrap_or_else(|| (0..self.features.len()).map(Some).collect());
+            self.columns = Some(all[features.clone()].to_vec());
+            self.features = self.features[features].to_vec();
+        }
+        self
     }
 
     /// NaN marks a missing cell.

@@ -19,7 +19,7 @@ fn view(samples: usize, features: usize, value: impl Fn(usize, usize, f64) -> f6
 }
 
 fn fit(view: &View, rows: usize, source: &ViewSource) -> Preprocessing {
-    Preprocessing::fit(view, &(0..rows).collect::<Vec<_>>(), source, &mut Ok::<_, ()>).unwrap().preprocessing
+    Preprocessing::fit(view, &(0..rows).collect::<Vec<_>>(), source, &mut polyome_cohort::Alone).unwrap().preprocessing
 }
 
 fn scaled(preprocessing: &Preprocessing, row: &[f32]) -> Vec<f64> {

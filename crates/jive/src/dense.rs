@@ -1,9 +1,7 @@
 //! A view as the matrix that is decomposed.
 
-use std::convert::Infallible;
-
 use itertools::Itertools;
-use polyome_cohort::{Network, Preprocessing, Scale, View, ViewSource};
+use polyome_cohort::{Alone, Network, Preprocessing, Scale, View, ViewSource};
 use polyome_torch::stack_rows;
 use tch::{Device, Kind, Tensor};
 
@@ -21,7 +19,7 @@ impl DenseView {
     pub fn fit(view: &View, network: Option<&Network>, source: &ViewSource, samples: &[u32]) -> Self {
         let rows = view.samples.iter().positions(|sample| samples.binary_search(sample).is_ok()).collect_vec();
         let source = ViewSource { scale: source.scale.or(Some(Scale::View)), ..source.clone() };
-        let Ok(fitted) = Preprocessing::fit(view, &rows, &source, &mut Ok::<_, Infallible>);
+        let fitted = Preprocessing::fit(view, &rows, &source, &mut Alone).expect("there is no peer to lose");
         let network = network.map(|network| network.among(fitted.preprocessing.inputs()));
         Self { name: source.name, features: view.features.clone(), preprocessing: fitted.preprocessing, network }
     }

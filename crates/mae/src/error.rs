@@ -51,6 +51,7 @@ impl From<polyome_cohort::Error> for Error {
             polyome_cohort::Error::Input(message) => Self::Input(message),
             polyome_cohort::Error::About { topic, message } => Self::About { topic, message },
             polyome_cohort::Error::Storage { path, problem } => Self::storage(&path)(problem),
+            polyome_cohort::Error::Lost(reason) => Self::Lost(reason),
         }
     }
 }

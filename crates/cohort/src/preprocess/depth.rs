@@ -1,6 +1,10 @@
 //! A sample's sequencing depth: its total over an average sample's, on the features that it has.
 
+use itertools::Itertools;
+use rayon::prelude::*;
+
 use super::training::Training;
+use crate::{Peers, Result, View};
 
 /// In place of a mean, for a feature that plays no part in the depth.
 const NOT_COUNTED: f64 = -1.0;
@@ -15,6 +19,7 @@ pub struct Depth {
     pub ignores_slips: bool,
 }
 
+#[derive(Clone, Copy, Default)]
 struct Totals {
     own: f64,
     usual: f64,
@@ -24,7 +29,7 @@ struct Totals {
 
 impl Totals {
     fn of(row: &[f32], means: &[f64]) -> Self {
-        let mut totals = Self { own: 0.0, usual: 0.0, greatest: (0.0, 0.0) };
+        let mut totals = Self::default();
         for (&value, &mean) in row.iter().zip(means).filter(|(value, mean)| !value.is_nan() && **mean >= 0.0) {
             let value = f64::from(value.max(0.0));
             (totals.own, totals.usual) = (totals.own + value, totals.usual + mean);
@@ -33,6 +38,22 @@ impl Totals {
             }
         }
         totals
+    }
+
+    /// For each of `rows`, over all slices.
+    fn of_rows(view: &View, rows: &[usize], means: &[f64], peers: &mut dyn Peers) -> Result<Vec<Self>> {
+        let numbers = |&row: &usize| {
+            let Self { own, usual, greatest: (value, mean) } = Self::of(&view.row(row), means);
+            [own, usual, value, mean]
+        };
+        let mut merged = vec![Self::default(); rows.len()];
+        for slice in peers.gather_slices(rows.par_iter().flat_map_iter(numbers).collect())? {
+            for (totals, &[own, usual, value, mean]) in merged.iter_mut().zip(slice.as_chunks().0) {
+                let greatest = if value > totals.greatest.0 { (value, mean) } else { totals.greatest };
+                *totals = Self { own: totals.own + own, usual: totals.usual + usual, greatest };
+            }
+        }
+        Ok(merged)
     }
 
     fn without_slip(self) -> (f64, f64) {
@@ -44,21 +65,23 @@ impl Totals {
 
 impl Depth {
     /// The means come from each sample's shares, so that no one cell can move them far.
-    pub fn fit<E>(training: &mut Training<E>, excluded: &[bool]) -> Result<Self, E> {
+    pub fn fit(training: &mut Training, excluded: &[bool]) -> Result<Self> {
         let features = excluded.len();
         let equal: Vec<_> = excluded.iter().map(|&is_excluded| if is_excluded { NOT_COUNTED } else { 1.0 }).collect();
-        let sums = training.sums(2 * features + 1, |sums, row, _| {
-            let totals = Totals::of(row, &equal);
-            let (shares, rest) = sums.split_at_mut(features);
-            for (&value, share, count) in itertools::izip!(row, shares, &mut *rest) {
-                if !value.is_nan() && totals.own > 0.0 {
-                    *share += f64::from(value.max(0.0)) / totals.own;
+        let totals = Totals::of_rows(training.view, training.rows, &equal, training.peers)?;
+        // Until there are means, a row's plain total stands for its depth.
+        training.depths = totals.iter().map(|totals| totals.own).collect();
+        let sums = training.sums(2 * features, |sums, row, total, _| {
+            let (shares, counts) = sums.split_at_mut(features);
+            for (&value, share, count) in itertools::izip!(row, shares, counts) {
+                if !value.is_nan() && total > 0.0 {
+                    *share += f64::from(value.max(0.0)) / total;
                     *count += 1.0;
                 }
             }
-            rest[features] += totals.without_slip().0;
         })?;
-        let total = sums[2 * features] / training.count as f64;
+        let own_total = totals.iter().map(|totals| totals.without_slip().0).sum();
+        let total = training.peers.sum_over_replicas(vec![own_total])?[0] / training.count as f64;
         let mean = |feature: usize| {
             if excluded[feature] { NOT_COUNTED } else { total * sums[feature] / sums[features + feature].max(1.0) }
         };
@@ -66,7 +89,17 @@ impl Depth {
     }
 
     pub fn of(&self, row: &[f32]) -> f64 {
-        let totals = Totals::of(row, &self.means);
+        self.of_totals(Totals::of(row, &self.means))
+    }
+
+    pub fn of_rows(&self, view: &View, rows: &[usize], peers: &mut dyn Peers) -> Result<Vec<f64>> {
+        Ok(Totals::of_rows(view, rows, &self.means, peers)?
+            .into_iter()
+            .map(|totals| self.of_totals(totals))
+            .collect_vec())
+    }
+
+    fn of_totals(&self, totals: Totals) -> f64 {
         let (own, usual) = if self.ignores_slips { totals.without_slip() } else { (totals.own, totals.usual) };
         Some(own / usual).filter(|depth| (1e-12..1e12).contains(depth)).unwrap_or(1.0)
     }

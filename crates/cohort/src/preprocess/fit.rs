@@ -7,10 +7,10 @@ use super::{
     moments::{Moments, moments},
     outliers::{Bulk, ViewShape},
     profile::Profile,
-    training::{Total, Training},
+    training::Training,
     transform::Transformer,
 };
-use crate::{Scale, Transform, View, ViewSource, Zeros};
+use crate::{Peers, Result, Scale, Transform, View, ViewSource, Zeros};
 
 const MAX_MISSING: f64 = 0.8;
 /// Choices about the whole view are made on a sample of this many rows and features.
@@ -26,24 +26,26 @@ pub struct Fitted {
 }
 
 impl Preprocessing {
-    /// Fits on `rows`, which ascend. Where other processes hold more training rows, `total` adds their sums to ours.
-    pub fn fit<E>(view: &View, rows: &[usize], source: &ViewSource, total: Total<E>) -> Result<Fitted, E> {
-        let mut add = total;
-        let mut training = Training::new(view, rows, &mut add)?;
+    /// Fits on `rows`, which ascend, and on those of the `peers`. For a slice it gives that part of the whole view's.
+    pub fn fit(view: &View, rows: &[usize], source: &ViewSource, peers: &mut dyn Peers) -> Result<Fitted> {
+        let mut training = Training::new(view, rows, peers)?;
         let excluded = source.excluded(&view.features);
         let used = excluded.iter().positions(|is_excluded| !is_excluded).collect_vec();
-        let sampled = used.iter().copied().step_by(used.len().div_ceil(SAMPLED_FEATURES).max(1)).collect_vec();
+        let (used_before, all_used) = training.peers.count_slices(used.len())?;
+        let gap = all_used.div_ceil(SAMPLED_FEATURES).max(1);
+        let sampled =
+            used.iter().copied().skip(used_before.next_multiple_of(gap) - used_before).step_by(gap).collect_vec();
 
-        let cells = training.columns(&sampled, SAMPLED_ROWS, |_| |_, cell| cell.into(), |values| values.to_vec())?;
-        let mut profile = Profile::new(cells, used.len());
+        let cells = training.columns_of_all_slices(&sampled, SAMPLED_ROWS, |_| |_, cell| cell.into())?;
+        let mut profile = Profile::new(cells, all_used);
         let tally = profile.tally;
         let zeros = source.zeros.unwrap_or_else(|| profile.zeros());
         let transform = source.transform.unwrap_or_else(|| profile.transform(zeros));
         let transformer = Transformer::fit(&mut training, transform, zeros, &excluded)?;
 
         let all = (0..excluded.len()).collect_vec();
-        let reader = |row: &[f32]| transformer.reader(row);
-        let shape = ViewShape::of(training.columns(&sampled, SAMPLED_ROWS, reader, |values| values.to_vec())?);
+        let reader = |depth| transformer.reader(depth);
+        let shape = ViewShape::of(training.columns_of_all_slices(&sampled, SAMPLED_ROWS, reader)?);
         let windows = training.columns(&all, SAMPLED_ROWS, reader, |values| shape.window(Bulk::of(values)))?;
         let mut moments = moments(&mut training, &transformer, &windows)?;
         excluded.iter().positions(|&is_excluded| is_excluded).for_each(|feature| moments[feature] = Moments::default());
@@ -53,14 +55,19 @@ impl Preprocessing {
             Transform::Rank => transformer.ranks.width(feature),
             _ => moments[feature].deviation,
         };
-        keep_most_variable(&mut status, variation, source.top_variance);
+        keep_most_variable(&mut status, variation, source.top_variance, training.peers)?;
         let scale = source.scale.unwrap_or(if shape.is_sparse { Scale::View } else { Scale::Feature });
-        let features = statistics(&moments, &status, scale, &shape, training.count);
+        let pooled = pooled_deviation(&moments, &status, training.peers)?;
+        let features = statistics(&moments, &status, (scale == Scale::View).then_some(pooled), &shape, training.count);
         let kind = ValueKind {
             is_counts: transform == Transform::Counts && tally.could_be_counts(),
             is_non_negative: !tally.has_negatives(),
         };
-        let preprocessing = Self::from_parts(transformer, scale, kind, status, features);
+        let mut preprocessing = Self::from_parts(transformer, scale, kind, status, features);
+        let (_, all_kept) = training.peers.count_slices(preprocessing.choices().kept())?;
+        if all_kept > 0 || training.peers.slice() > 0 {
+            preprocessing.drop_placeholder();
+        }
 
         let is_plain =
             |own: &Moments| own.deviation == 0.0 || (own.spread == own.deviation && own.bound < CLIP * own.deviation);
@@ -83,27 +90,41 @@ fn usable_features(moments: &[Moments], excluded: &[bool], rows: usize, source: 
     moments.iter().zip(excluded).map(status).collect()
 }
 
-fn keep_most_variable(status: &mut [FeatureStatus], variation: impl Fn(usize) -> f64, most: Option<usize>) {
-    let Some(most) = most else { return };
+fn keep_most_variable(
+    status: &mut [FeatureStatus],
+    variation: impl Fn(usize) -> f64,
+    most: Option<usize>,
+    peers: &mut dyn Peers,
+) -> Result<()> {
+    let Some(most) = most else { return Ok(()) };
+    let kept = status.iter().positions(|&status| status == FeatureStatus::Kept).collect_vec();
     // As f32, so that variations that are equal but for the order of summing tie, and go by name.
-    let kept = status.iter().positions(|&status| status == FeatureStatus::Kept);
-    let ranked = kept.map(|feature| (variation(feature) as f32, feature)).sorted_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.skip(most).for_each(|(_, feature)| status[feature] = FeatureStatus::LowVariance);
+    let slices = peers.gather_slices(kept.iter().map(|&feature| f64::from(variation(feature) as f32)).collect())?;
+    let before: usize = slices[..peers.slice()].iter().map(Vec::len).sum();
+    let ranked = slices.concat().into_iter().enumerate().sorted_by(|a, b| b.1.total_cmp(&a.1));
+    let dropped = ranked.skip(most).filter_map(|(place, _)| kept.get(place.checked_sub(before)?));
+    dropped.for_each(|&feature| status[feature] = FeatureStatus::LowVariance);
+    Ok(())
 }
 
+/// Of the whole view's kept features.
+fn pooled_deviation(moments: &[Moments], status: &[FeatureStatus], peers: &mut dyn Peers) -> Result<f64> {
+    let kept = moments.iter().zip(status).filter(|(_, status)| **status == FeatureStatus::Kept);
+    let variances = peers.gather_slices(kept.map(|(own, _)| own.deviation.powi(2)).collect())?.concat();
+    Ok((variances.iter().sum::<f64>() / variances.len().max(1) as f64).sqrt())
+}
+
+/// With a `common_spread`, the view has one scale.
 fn statistics(
     moments: &[Moments],
     status: &[FeatureStatus],
-    scale: Scale,
+    common_spread: Option<f64>,
     shape: &ViewShape,
     rows: usize,
 ) -> Vec<FeatureStatistics> {
-    let kept = moments.iter().zip(status).filter(|(_, status)| **status == FeatureStatus::Kept);
-    let variances = kept.map(|(own, _)| own.deviation.powi(2)).collect_vec();
-    let pooled = (variances.iter().sum::<f64>() / variances.len().max(1) as f64).sqrt();
     let of_feature = |(own, &status): (&Moments, _)| {
-        let (spread, limit) = match (scale, status) {
-            (Scale::View, FeatureStatus::Kept) => (pooled, shape.believed().max(CLIP * own.spread)),
+        let (spread, limit) = match (common_spread, status) {
+            (Some(spread), FeatureStatus::Kept) => (spread, shape.believed().max(CLIP * own.spread)),
             _ => (own.spread, CLIP * own.spread),
         };
         let observed = own.observed / rows.max(1) as f64;

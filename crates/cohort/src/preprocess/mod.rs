@@ -119,6 +119,11 @@ impl Preprocessing {
         Self { transformer, scale, kind, status, features, inputs }
     }
 
+    /// For a slice that keeps nothing, in a view that has its input elsewhere.
+    pub fn drop_placeholder(&mut self) {
+        self.inputs.truncate(self.choices().kept());
+    }
+
     /// The same, with at most this many of the kept features, spread evenly over them.
     pub fn thinned(mut self, most: usize) -> Self {
         let step = self.inputs.len().div_ceil(most);
@@ -141,12 +146,21 @@ impl Preprocessing {
 
     /// Sets `scaled` to the model's inputs for a row. Missing cells stay NaN.
     pub fn apply(&self, row: &[f32], scaled: &mut Vec<f64>) {
-        self.select(row, scaled, |value, input| within(value - input.centre, input.limit) * input.factor);
+        self.apply_at_depth(row, self.transformer.depth_of(row), scaled);
+    }
+
+    /// The same for a slice of a row, whose depth [`Transformer::depths`] gives.
+    pub fn apply_at_depth(&self, row: &[f32], depth: f64, scaled: &mut Vec<f64>) {
+        self.select(row, depth, scaled, |value, input| within(value - input.centre, input.limit) * input.factor);
     }
 
     /// The same for a decomposition, which centres the features and scales the whole view by itself.
     pub fn apply_uncentred(&self, row: &[f32], values: &mut Vec<f64>) {
-        self.select(row, values, |value, &Input { centre, limit, factor, .. }| {
+        self.apply_uncentred_at_depth(row, self.transformer.depth_of(row), values);
+    }
+
+    pub fn apply_uncentred_at_depth(&self, row: &[f32], depth: f64, values: &mut Vec<f64>) {
+        self.select(row, depth, values, |value, &Input { centre, limit, factor, .. }| {
             value.clamp(centre - limit, centre + limit) * if self.scale == Scale::Feature { factor } else { 1.0 }
         });
     }
@@ -157,8 +171,8 @@ impl Preprocessing {
         move |feature, score| inverse(feature, self.features[feature].centre + self.features[feature].spread * score)
     }
 
-    fn select(&self, row: &[f32], values: &mut Vec<f64>, scale: impl Fn(f64, &Input) -> f64) {
-        self.transformer.apply(row, self.inputs.iter().map(|input| (input.feature, input)), scale, values);
+    fn select(&self, row: &[f32], depth: f64, values: &mut Vec<f64>, scale: impl Fn(f64, &Input) -> f64) {
+        self.transformer.apply(row, depth, self.inputs.iter().map(|input| (input.feature, input)), scale, values);
     }
 }
 

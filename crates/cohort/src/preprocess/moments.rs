@@ -3,6 +3,7 @@
 use itertools::izip;
 
 use super::{outliers::Window, training::Training, transform::Transformer};
+use crate::Result;
 
 /// A spread below this share of the mean is the rounding of a constant in f32.
 const CONSTANT: f64 = 1e-6;
@@ -24,13 +25,9 @@ pub struct Moments {
     pub spread: f64,
 }
 
-pub fn moments<E>(
-    training: &mut Training<E>,
-    transformer: &Transformer,
-    windows: &[Window],
-) -> Result<Vec<Moments>, E> {
-    let sums = training.sums(SUMS * windows.len(), |sums, row, values| {
-        transformer.apply(row, (0..row.len()).map(|feature| (feature, ())), |value, ()| value, values);
+pub fn moments(training: &mut Training, transformer: &Transformer, windows: &[Window]) -> Result<Vec<Moments>> {
+    let sums = training.sums(SUMS * windows.len(), |sums, row, depth, values| {
+        transformer.apply(row, depth, (0..row.len()).map(|feature| (feature, ())), |value, ()| value, values);
         for (value, window, sums) in izip!(&*values, windows, sums.as_chunks_mut::<SUMS>().0) {
             let distance = value - window.middle;
             let is_observed = !value.is_nan();

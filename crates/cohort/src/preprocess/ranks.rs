@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::training::{MOST_DRAWN, Training};
+use crate::Result;
 
 pub const QUANTILES: usize = 63;
 /// The quantiles' scores run from minus this to this.
@@ -33,7 +34,7 @@ pub struct Ranks(pub Vec<[f32; QUANTILES]>);
 
 impl Ranks {
     /// `read` turns a feature's cell into its value, or into NaN.
-    pub fn fit<E>(training: &mut Training<E>, read: &(impl Fn(usize, f32) -> f64 + Sync)) -> Result<Self, E> {
+    pub fn fit(training: &mut Training, read: &(impl Fn(usize, f32) -> f64 + Sync)) -> Result<Self> {
         let features: Vec<_> = (0..training.view.features.len()).collect();
         let quantiles = |values: &mut [f64]| {
             values.sort_unstable_by(f64::total_cmp);

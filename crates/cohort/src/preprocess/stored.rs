@@ -19,6 +19,10 @@ pub enum StoredWith {
 }
 
 impl Preprocessing {
+    /// The arrays that have a row for each feature, or none at all. The others are about the whole view.
+    pub const FEATURE_ARRAYS: [&str; 8] =
+        ["means", "status", "centre", "spread", LIMIT, "deviation", "observed", "quantiles"];
+
     pub fn to_arrays(&self) -> (Vectors, Matrices<'_>) {
         let Self { transformer, scale, kind, status, features, .. } = self;
         let Transformer { transform, zeros, depth, ranks } = transformer;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{View, seed::Seed};
+use crate::{Peers, Result, View, seed::Seed};
 
 /// The rows are summed in this many parts whatever the threads, so that the rounding is always the same.
 const PARTS: usize = 8;
@@ -12,62 +12,76 @@ pub const MOST_DRAWN: usize = 1000;
 const BLOCK_CELLS: usize = 1 << 20;
 const TILE_FEATURES: usize = 32;
 
-/// Adds the other replicas' numbers to ours.
-pub type Total<'a, E> = &'a mut dyn FnMut(Vec<f64>) -> Result<Vec<f64>, E>;
-
-pub struct Training<'a, E> {
+pub struct Training<'a> {
     pub view: &'a View,
     /// Of all replicas.
     pub count: usize,
-    rows: &'a [usize],
-    /// Our rows among the first of a fixed random order of all, each with its place in that order.
+    /// Ours, as places in the view.
+    pub rows: &'a [usize],
+    /// For each of `rows`; 1 unless they are counts.
+    pub depths: Vec<f64>,
+    pub peers: &'a mut dyn Peers,
+    /// Our rows among the first of a fixed random order of all: each one's place in that order, and in `rows`.
     drawn: Vec<(usize, usize)>,
-    total: Total<'a, E>,
 }
 
-impl<'a, E> Training<'a, E> {
-    pub fn new(view: &'a View, rows: &'a [usize], total: Total<'a, E>) -> Result<Self, E> {
+impl<'a> Training<'a> {
+    pub fn new(view: &'a View, rows: &'a [usize], peers: &'a mut dyn Peers) -> Result<Self> {
         let ours = rows.iter().map(|&row| view.samples[row] as usize).collect_vec();
-        let bound = total(vec![ours.iter().max().map_or(0.0, |&last| last as f64 + 1.0)])?[0];
+        let bound = peers.sum_over_replicas(vec![ours.iter().max().map_or(0.0, |&last| last as f64 + 1.0)])?[0];
         let mut is_training = vec![0.0; (bound as usize).max(1)];
         ours.iter().for_each(|&sample| is_training[sample] = 1.0);
-        let all = total(is_training)?.into_iter().positions(|flag| flag > 0.0).collect_vec();
+        let all = peers.sum_over_replicas(is_training)?.into_iter().positions(|flag| flag > 0.0).collect_vec();
 
         let order = (0..all.len()).k_smallest_by_key(MOST_DRAWN, |&index| Seed(0).numbered(index as u64).0);
-        let own_row = |(place, index): (usize, usize)| Some((place, rows[ours.binary_search(&all[index]).ok()?]));
-        Ok(Self { view, count: all.len(), rows, drawn: order.enumerate().filter_map(own_row).collect(), total })
+        let own_row = |(place, index): (usize, usize)| Some((place, ours.binary_search(&all[index]).ok()?));
+        let drawn = order.enumerate().filter_map(own_row).collect();
+        Ok(Self { view, count: all.len(), rows, depths: vec![1.0; rows.len()], peers, drawn })
     }
 
-    /// `add` is given `width` running sums, a row, and room to work in.
+    /// `add` is given `width` running sums, a row with its depth, and room to work in.
     pub fn sums(
         &mut self,
         width: usize,
-        add: impl Fn(&mut [f64], &[f32], &mut Vec<f64>) + Sync,
-    ) -> Result<Vec<f64>, E> {
+        add: impl Fn(&mut [f64], &[f32], f64, &mut Vec<f64>) + Sync,
+    ) -> Result<Vec<f64>> {
         let view = self.view;
-        let sum_part = |rows: &[usize]| {
+        let sum_part = |(rows, depths): (&[usize], &[f64])| {
             let mut sums = vec![0.0; width];
             let mut room = Vec::new();
-            rows.iter().for_each(|&row| add(&mut sums, &view.row(row), &mut room));
+            rows.iter().zip(depths).for_each(|(&row, &depth)| add(&mut sums, &view.row(row), depth, &mut room));
             sums
         };
-        let parts: Vec<_> = self.rows.par_chunks(self.rows.len().div_ceil(PARTS).max(1)).map(sum_part).collect();
-        (self.total)((0..width).map(|index| parts.iter().map(|part| part[index]).sum()).collect())
+        let length = self.rows.len().div_ceil(PARTS).max(1);
+        let parts: Vec<_> = self.rows.par_chunks(length).zip(self.depths.par_chunks(length)).map(sum_part).collect();
+        self.peers.sum_over_replicas((0..width).map(|index| parts.iter().map(|part| part[index]).sum()).collect())
+    }
+
+    /// The observed values of these features of ours and of the other slices', as [`Self::columns`] draws them.
+    pub fn columns_of_all_slices<Read: Fn(usize, f32) -> f64 + Sync>(
+        &mut self,
+        features: &[usize],
+        most_rows: usize,
+        reader: impl Fn(f64) -> Read,
+    ) -> Result<Vec<Vec<f64>>> {
+        let ended = self.columns(features, most_rows, reader, |values| [values, &[f64::NAN][..]].concat())?;
+        let all = self.peers.gather_slices(ended.concat())?.concat();
+        Ok(all.split_inclusive(|value| value.is_nan()).map(|column| column[..column.len() - 1].to_vec()).collect())
     }
 
     /// What `describe` makes of each feature's observed values in a random sample of the rows.
-    /// `reader` is given a row, and returns what turns a feature's cell in it into a value.
+    /// `reader` is given a row's depth, and returns what turns a feature's cell in it into a value.
     pub fn columns<T: Send, Read: Fn(usize, f32) -> f64 + Sync>(
         &mut self,
         features: &[usize],
         most_rows: usize,
-        reader: impl Fn(&[f32]) -> Read,
+        reader: impl Fn(f64) -> Read,
         describe: impl Fn(&mut [f64]) -> T + Sync,
-    ) -> Result<Vec<T>, E> {
+    ) -> Result<Vec<T>> {
         let height = self.count.clamp(1, most_rows.min(MOST_DRAWN));
         let drawn = self.drawn.iter().filter(|(place, _)| *place < height);
-        let rows = drawn.map(|&(place, row)| (place, self.view.row(row))).collect_vec();
-        let readers = rows.iter().map(|(_, row)| reader(row)).collect_vec();
+        let rows = drawn.clone().map(|&(place, index)| (place, self.view.row(self.rows[index]))).collect_vec();
+        let readers = drawn.map(|&(_, index)| reader(self.depths[index])).collect_vec();
         let mut described = Vec::with_capacity(features.len());
         for block in features.chunks(BLOCK_CELLS / height) {
             let mut cells = vec![0.0; block.len() * height];
@@ -80,7 +94,7 @@ impl<'a, E> Training<'a, E> {
                     }
                 },
             );
-            described.par_extend((self.total)(cells)?.par_chunks_mut(height).map(|column| {
+            described.par_extend(self.peers.sum_over_replicas(cells)?.par_chunks_mut(height).map(|column| {
                 let observed = itertools::partition(&mut *column, |value| !value.is_nan());
                 describe(&mut column[..observed])
             }));

@@ -1,7 +1,7 @@
 //! From a row's cells to values on which differences are meaningful.
 
 use super::{depth::Depth, ranks::Ranks, training::Training};
-use crate::{Transform, Zeros};
+use crate::{Peers, Result, Transform, View, Zeros};
 
 #[derive(Clone, Debug)]
 pub struct Transformer {
@@ -20,12 +20,7 @@ impl Zeros {
 }
 
 impl Transformer {
-    pub(super) fn fit<E>(
-        training: &mut Training<E>,
-        transform: Transform,
-        zeros: Zeros,
-        excluded: &[bool],
-    ) -> Result<Self, E> {
+    pub(super) fn fit(training: &mut Training, transform: Transform, zeros: Zeros, excluded: &[bool]) -> Result<Self> {
         let mut fitted = Self { transform, zeros, depth: Depth::default(), ranks: Ranks::default() };
         let read = |feature: usize, cell| if excluded[feature] { f64::NAN } else { zeros.read(cell).into() };
         match transform {
@@ -33,12 +28,13 @@ impl Transformer {
             Transform::Rank => fitted.ranks = Ranks::fit(training, &read)?,
             Transform::None | Transform::Log => {}
         }
+        training.depths = fitted.depths(training.view, training.rows, training.peers)?;
         Ok(fitted)
     }
 
-    /// What turns a feature's cell in this row into its value. A missing cell is NaN.
-    pub(super) fn reader<'a>(&'a self, row: &[f32]) -> impl Fn(usize, f32) -> f64 + use<'a> {
-        let factor = self.depth_of(row).recip() as f32;
+    /// What turns a feature's cell in a row of this depth into its value. A missing cell is NaN.
+    pub(super) fn reader(&self, depth: f64) -> impl Fn(usize, f32) -> f64 {
+        let factor = depth.recip() as f32;
         move |feature, cell| {
             let cell = self.zeros.read(cell);
             match self.transform {
@@ -54,6 +50,7 @@ impl Transformer {
     pub(super) fn apply<T>(
         &self,
         row: &[f32],
+        depth: f64,
         features: impl Iterator<Item = (usize, T)>,
         finish: impl Fn(f64, T) -> f64,
         values: &mut Vec<f64>,
@@ -63,7 +60,7 @@ impl Transformer {
         if (self.transform, self.zeros) == (Transform::None, Zeros::Measured) {
             return values.extend(features.map(|(feature, item)| finish(row[feature].into(), item)));
         }
-        let read = self.reader(row);
+        let read = self.reader(depth);
         values.extend(features.map(|(feature, item)| finish(read(feature, row[feature]), item)));
     }
 
@@ -77,7 +74,16 @@ impl Transformer {
         }
     }
 
-    fn depth_of(&self, row: &[f32]) -> f64 {
+    /// The depth of each of these rows. It rests on all features, so a view's slices find it together.
+    pub fn depths(&self, view: &View, rows: &[usize], peers: &mut dyn Peers) -> Result<Vec<f64>> {
+        match self.transform {
+            Transform::Counts => self.depth.of_rows(view, rows, peers),
+            _ => Ok(vec![1.0; rows.len()]),
+        }
+    }
+
+    /// The same for a row that has all features.
+    pub(super) fn depth_of(&self, row: &[f32]) -> f64 {
         if self.transform == Transform::Counts { self.depth.of(row) } else { 1.0 }
     }
 }

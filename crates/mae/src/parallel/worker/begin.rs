@@ -51,15 +51,8 @@ impl Shard {
         if plan.widths.is_empty() || contrasts.as_ref().is_some_and(|r| !has_shape(r, &[rows.len() as i64, -1])) {
             return Err(Error::unexpected("a fit without layers, or with contrasts for other rows"));
         }
-        let is_alone = self.source.place.replicas == 1;
         let fitting = positions(fitting, &view.samples)?;
-        let fitted = Preprocessing::fit(&view, &fitting, &self.source.settings, &mut |sums| {
-            if is_alone {
-                return Ok(sums);
-            }
-            let mut sums = Tensor::from_slice(&sums);
-            peers.all_reduce(&mut sums).map(|()| to_vec(&sums))
-        })?;
+        let fitted = Preprocessing::fit(&view, &fitting, &self.source.settings, &mut Replicas(peers))?;
         let preprocessing = Arc::new(fitted.preprocessing);
         let is_as_in_format_1 = fitted.is_as_in_format_1;
 
@@ -81,6 +74,24 @@ impl Shard {
         let laplacian = network.filter(|network| network.edge_count() > 0).map(|network| network.laplacian());
         let model = ViewModel::new(plan, data, feature_weights, laplacian.as_ref());
         Ok((ViewFit { preprocessing, training, model, open_step: None }, prepared))
+    }
+}
+
+struct Replicas<'a>(&'a mut dyn Peers);
+
+impl polyome_cohort::Peers for Replicas<'_> {
+    fn sum_over_replicas(&mut self, own: Vec<f64>) -> polyome_cohort::Result<Vec<f64>> {
+        let mut sums = Tensor::from_slice(&own);
+        self.0.all_reduce(&mut sums).map_err(|error| polyome_cohort::Error::Lost(error.to_string()))?;
+        Ok(to_vec(&sums))
+    }
+
+    fn gather_slices(&mut self, own: Vec<f64>) -> polyome_cohort::Result<Vec<Vec<f64>>> {
+        Ok(vec![own])
+    }
+
+    fn slice(&self) -> usize {
+        0
     }
 }
 
