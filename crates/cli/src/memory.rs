@@ -10,7 +10,7 @@ static ALLOCATOR: Reporting = Reporting(give_up);
 static HAS_SUPERVISOR: AtomicBool = AtomicBool::new(false);
 
 const ADVICE: &str = "out of memory. `polyome check` says how much a run needs. Use `polyome pack`, \
-                      views.NAME.top_variance, a lower train.batch_size or narrower layers, or add replicas\n";
+                      views.NAME.top_variance, a lower train.batch_size or narrower layers, or add workers\n";
 /// What libtorch and the standard library say in the panics that it causes.
 const SIGNS: [&str; 5] =
     ["out of memory", "can't allocate memory", "Cannot allocate memory", "bad_alloc", "failed to spawn thread"];

@@ -85,7 +85,8 @@ fn describe() {
     describe_gauge!("polyome_device_info", "The device that this process computes on.");
     describe_histogram!("polyome_phase_seconds", "The training loop's time in each phase, checkpoints included.");
     describe_histogram!("polyome_view_wait_seconds", "The coordinator's wait for a view in each step.");
+    describe_histogram!("polyome_busy_seconds", "Each worker's time in a step, without its waits for the others.");
     describe_histogram!("polyome_worker_seconds", "A worker's time in a step, and ahead of the step's gradient.");
     describe_histogram!("polyome_product_seconds", "Time in each of a view's two large products, on a CPU.");
-    describe_histogram!("polyome_replica_sum_seconds", "A worker's time in each sum over its view's replicas.");
+    describe_histogram!("polyome_replica_sum_seconds", "A worker's waits for its replicas' gradients and weights.");
 }

@@ -71,8 +71,9 @@ pub fn unpack(
     })
 }
 
-pub fn pack_align(Align { samples, selection, respelt, features }: Align) -> proto::Align {
+pub fn pack_align(Align { place, samples, selection, respelt, features }: Align) -> proto::Align {
     proto::Align {
+        place: serde_json::to_vec(&place).expect("it is plain data").into(),
         samples,
         samples_in_columns: selection.samples_in == SamplesIn::Columns,
         features: features.unwrap_or_default(),
@@ -82,12 +83,13 @@ pub fn pack_align(Align { samples, selection, respelt, features }: Align) -> pro
     }
 }
 
-pub fn unpack_align(align: proto::Align) -> Align {
+pub fn unpack_align(align: proto::Align) -> Option<Align> {
+    let place = serde_json::from_slice(&align.place).ok()?;
     let selection = Selection {
         samples_in: side(align.samples_in_columns),
         samples: align.sample_axis.unwrap_or_default().into(),
         features: align.feature_axis.unwrap_or_default().into(),
     };
     let features = Some(align.features).filter(|names| !names.is_empty());
-    Align { samples: align.samples, selection, respelt: align.respelt, features }
+    Some(Align { place, samples: align.samples, selection, respelt: align.respelt, features })
 }

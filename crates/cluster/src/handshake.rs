@@ -1,10 +1,10 @@
 //! Who belongs in a run.
 
-use polyome_mae::{Identity, differences};
+use polyome_mae::{Identity, Workers, differences};
 
 use crate::proto::Hello;
 
-const PROTOCOL: u32 = 4;
+const PROTOCOL: u32 = 5;
 const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The workers that a run needs.
@@ -12,7 +12,7 @@ const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Roster {
     /// In order of name.
     pub views: Vec<String>,
-    pub replicas: usize,
+    pub workers: Workers,
     pub settings: Identity,
 }
 
@@ -23,15 +23,22 @@ pub(crate) fn hello(rank: usize, settings: &Identity, listens_on: String) -> Hel
 
 impl Roster {
     pub fn size(&self) -> usize {
-        self.views.len() * self.replicas
+        self.workers.size(self.views.len())
     }
 
-    pub fn view_of(&self, rank: usize) -> &str {
-        &self.views[rank % self.views.len()]
+    /// A layout by cost is not known until the views have been read.
+    fn view_of(&self, rank: usize) -> Option<&str> {
+        self.workers.count.is_none().then(|| &*self.views[rank % self.views.len()])
+    }
+
+    /// The others that it may share a view with.
+    pub(crate) fn peers_of(&self, rank: usize) -> impl Iterator<Item = usize> {
+        (0..self.size()).filter(move |&other| other != rank && self.view_of(other) == self.view_of(rank))
     }
 
     pub fn describe(&self, rank: usize) -> String {
-        format!("worker {rank} (view {}, replica {})", self.view_of(rank), rank / self.views.len())
+        let view = self.view_of(rank).map(|view| format!(" (view {view}, replica {})", rank / self.views.len()));
+        format!("worker {rank}{}", view.unwrap_or_default())
     }
 
     /// Why this worker cannot join, if it cannot.
@@ -43,18 +50,18 @@ impl Roster {
         if let Some(changes) = differences(&self.settings, &hello.settings.clone().into_iter().collect()) {
             return Some(format!("its settings differ from the coordinator's: {changes}"));
         }
-        let views = self.views.len();
-        let replicas = self.replicas;
-        let size = self.size();
-        (hello.rank as usize >= size)
-            .then(|| format!("{views} views with {replicas} replicas have ranks 0 to {}", size - 1))
+        let who = match self.workers.count {
+            Some(count) => format!("{count} workers"),
+            None => format!("{} views with {} replicas", self.views.len(), self.workers.replicas),
+        };
+        (hello.rank as usize >= self.size()).then(|| format!("{who} have ranks 0 to {}", self.size() - 1))
     }
 }
 
 #[test]
 fn a_mismatch_is_refused_by_name() {
     let settings = |seed: &str| Identity::from([("seed".into(), seed.into())]);
-    let roster = Roster { views: vec!["a".into(), "b".into()], replicas: 2, settings: settings("1") };
+    let roster = Roster { views: vec!["a".into(), "b".into()], workers: 2.into(), settings: settings("1") };
     let refusal = |hello| roster.refusal(&hello).unwrap_or_default();
     let right = hello(3, &settings("1"), String::new());
     assert_eq!(refusal(right.clone()), "");

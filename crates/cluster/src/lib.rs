@@ -6,7 +6,7 @@
 //! ```
 //! use polyome_cluster::{ClusterSettings, Coordinator, Credentials, Roster, Worker};
 //! use polyome_cohort::ViewSource;
-//! use polyome_mae::{Identity, Streaming, describe_views};
+//! use polyome_mae::{Identity, Streaming, Workers, describe_views};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let path = folder.path().join("expression.csv");
@@ -21,7 +21,7 @@
 //!     device: tch::Device::Cpu,
 //!     streaming: Streaming::Auto,
 //! };
-//! let roster = Roster { views: vec!["expression".into()], replicas: 1, settings: Identity::new() };
+//! let roster = Roster { views: vec!["expression".into()], workers: Workers::ALONE, settings: Identity::new() };
 //! let mut coordinator = Coordinator::start(listener, roster, ClusterSettings::default(), credentials.clone())?;
 //! let working = std::thread::spawn(move || worker.run(ClusterSettings::default(), credentials));
 //!
@@ -39,13 +39,14 @@ mod credentials;
 mod door;
 mod handshake;
 mod link;
+mod mesh;
 mod messages;
 mod packet;
-mod replicas;
 mod retries;
 mod settings;
 pub mod shutdown;
 mod transport;
+mod watchdog;
 mod worker;
 
 #[allow(clippy::large_enum_variant, reason = "generated code")]

@@ -11,23 +11,25 @@ use crate::{
 };
 
 const CONTRASTS: &str = "contrasts";
-const STATE: &str = "state";
 
 /// Also advances `stamp` to the request's fit and step.
 pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
     let mut tensors = Tensors::default();
     let body = match request {
-        Request::Describe => Body::Describe(Empty {}),
+        Request::Describe { keeps_values } => Body::Describe(proto::Describe { keeps_values }),
         Request::Align(align) => Body::Align(axes::pack_align(align)),
-        Request::Begin { fit, plan, training, fitting, contrasts, state } => {
+        Request::Begin { fit, plan, training, fitting, contrasts } => {
             (stamp.fit, stamp.step) = (fit, 0);
             tensors.0.extend(contrasts.map(|contrasts| (CONTRASTS.into(), contrasts)));
-            tensors.nest(STATE, state.unwrap_or_default());
             Body::Begin(proto::Begin {
                 training,
                 fitting,
                 plan: serde_json::to_vec(&plan).expect("it is plain data").into(),
             })
+        }
+        Request::Restore(state) => {
+            tensors = state;
+            Body::Restore(Empty {})
         }
         Request::Embed(embed) => Body::Embed(pack_embed(embed, stamp)),
         Request::Step { gradient, learning_rate, next } => {
@@ -50,13 +52,15 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
 
 pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result<Request> {
     Ok(match body {
-        Body::Describe(_) => Request::Describe,
-        Body::Align(align) => Request::Align(axes::unpack_align(align)),
+        Body::Describe(proto::Describe { keeps_values }) => Request::Describe { keeps_values },
+        Body::Restore(_) => Request::Restore(tensors),
+        Body::Align(align) => {
+            Request::Align(axes::unpack_align(align).ok_or_else(|| Error::unexpected("an unknown layout"))?)
+        }
         Body::Begin(proto::Begin { training, fitting, plan }) => {
             let plan = serde_json::from_slice(&plan).map_err(|_| Error::unexpected("an unknown plan"))?;
             let contrasts = tensors.0.remove(CONTRASTS);
-            let state = Some(tensors.part(STATE)).filter(|state| !state.0.is_empty());
-            Request::Begin { fit: stamp.fit, plan, training, fitting, contrasts, state }
+            Request::Begin { fit: stamp.fit, plan, training, fitting, contrasts }
         }
         Body::Embed(embed) => Request::Embed(unpack_embed(embed)),
         Body::Update(proto::Step { learning_rate, next }) => {
@@ -94,6 +98,8 @@ macro_rules! convert_aligned {
             checksums: from.checksums,
             network_edges: from.network_edges,
             linked_features: from.linked_features,
+            network_links: from.network_links,
+            values_digest: from.values_digest,
             digest: from.digest,
             is_packed: from.is_packed,
         }
@@ -104,11 +110,19 @@ pub fn pack_reply(reply: Reply, stamp: &Stamp) -> Packet {
     match reply {
         Reply::Done => Packet::bare(stamp, Body::Done(Empty {})),
         Reply::Axes(own) => Packet::bare(stamp, Body::Axes(axes::pack(own))),
-        Reply::Prepared(Prepared { observed_cells, choices, is_as_in_format_1, is_streamed }) => {
+        Reply::Prepared(Prepared { observed_cells, inputs, choices, is_as_in_format_1, is_streamed }) => {
             let [transform, zeros, scale] = [choices.transform as u32, choices.zeros as u32, choices.scale as u32];
             let features = choices.status_counts.to_vec();
-            let prepared =
-                proto::Prepared { observed_cells, transform, features, is_streamed, zeros, scale, is_as_in_format_1 };
+            let prepared = proto::Prepared {
+                observed_cells,
+                inputs,
+                transform,
+                features,
+                is_streamed,
+                zeros,
+                scale,
+                is_as_in_format_1,
+            };
             Packet::bare(stamp, Body::Prepared(prepared))
         }
         Reply::Aligned(aligned) => Packet::bare(stamp, Body::Aligned(convert_aligned!(aligned, proto::Aligned))),
@@ -123,8 +137,8 @@ pub fn unpack_reply(Packet { body, tensors, .. }: Packet) -> Result<Reply> {
         Body::Axes(own) => Reply::Axes(axes::unpack(own).ok_or_else(|| Error::unexpected("inconsistent axes"))?),
         Body::Prepared(prepared) => {
             let choices = unpack_choices(&prepared).ok_or_else(|| Error::unexpected("an unknown preprocessing"))?;
-            let proto::Prepared { observed_cells, is_as_in_format_1, is_streamed, .. } = prepared;
-            Reply::Prepared(Prepared { observed_cells, choices, is_as_in_format_1, is_streamed })
+            let proto::Prepared { observed_cells, inputs, is_as_in_format_1, is_streamed, .. } = prepared;
+            Reply::Prepared(Prepared { observed_cells, inputs, choices, is_as_in_format_1, is_streamed })
         }
         Body::Aligned(aligned) => Reply::Aligned(convert_aligned!(aligned, Aligned)),
         Body::Tensor(_) => Reply::Tensor(take_only(tensors)?),

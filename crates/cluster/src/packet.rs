@@ -10,7 +10,7 @@ use tokio_stream::{Stream, StreamExt};
 
 use crate::{
     link::root_cause,
-    proto::{Failure, Frame, Message, TensorHeader, frame::Content, message::Body},
+    proto::{Envelope, Failure, Frame, Message, TensorHeader, frame::Content, message::Body},
 };
 
 pub const CHUNK_BYTES: usize = 1 << 20;
@@ -32,7 +32,7 @@ pub struct Stamp {
 #[derive(Debug)]
 pub struct Packet {
     pub stamp: Stamp,
-    pub leaving: bool,
+    pub envelope: Envelope,
     pub body: Body,
     pub tensors: Tensors,
 }
@@ -47,7 +47,7 @@ pub fn take_only(mut tensors: Tensors) -> Result<Tensor> {
 
 impl Packet {
     pub fn new(stamp: &Stamp, body: Body, tensors: Tensors) -> Self {
-        Self { stamp: stamp.clone(), leaving: false, body, tensors }
+        Self { stamp: stamp.clone(), envelope: Envelope::default(), body, tensors }
     }
 
     pub fn bare(stamp: &Stamp, body: Body) -> Self {
@@ -86,7 +86,7 @@ impl Packet {
         }
         let Stamp { generation, fit, step } = self.stamp;
         let body = Some(self.body);
-        let message = Message { generation, fit, step, tensors: headers, leaving: self.leaving, body };
+        let message = Message { generation, fit, step, tensors: headers, envelope: Some(self.envelope), body };
         [Content::Message(message.into())]
             .into_iter()
             .chain(chunks)
@@ -99,7 +99,7 @@ impl Packet {
         let Some(Content::Message(message)) = next_content(frames).await? else {
             return Err(Error::unexpected("bytes without a message"));
         };
-        let Message { generation, fit, step, tensors: headers, leaving, body } = *message;
+        let Message { generation, fit, step, tensors: headers, envelope, body } = *message;
         let body =
             body.filter(|_| headers.len() <= MOST_TENSORS).ok_or_else(|| Error::unexpected("an unknown message"))?;
         let mut tensors = Tensors::default();
@@ -117,7 +117,7 @@ impl Packet {
             }
             tensors.0.insert(header.name.clone(), assemble(&header, chunks));
         }
-        Ok(Self { stamp: Stamp { generation, fit, step }, leaving, body, tensors })
+        Ok(Self { stamp: Stamp { generation, fit, step }, envelope: envelope.unwrap_or_default(), body, tensors })
     }
 }
 

@@ -1,4 +1,4 @@
-//! A worker: it joins the coordinator, answers for one shard, and joins again whenever a generation ends.
+//! A worker: it joins the coordinator, answers for its shards, and joins again whenever a generation ends.
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs},
@@ -8,19 +8,20 @@ use std::{
 
 use metrics::histogram;
 use polyome_cohort::ViewSource;
-use polyome_mae::{Error, Identity, Place, Reply, Request, Result, Shard, Streaming};
+use polyome_mae::{Error, Identity, Reply, Request, Result, ShardSet, Streaming};
 use tch::Device;
 use tokio::{sync::mpsc, time::timeout};
 
 use crate::{
     ClusterSettings, Credentials, handshake,
     link::Link,
+    mesh::Mesh,
     messages::{pack_reply, unpack_request},
     packet::{Packet, Stamp},
-    proto::{Empty, Hello, message::Body},
-    replicas::Group,
+    proto::{Empty, Envelope, Hello, message::Body},
     set_ready, shutdown,
     transport::{Arrival, Transport},
+    watchdog::Watchdog,
 };
 
 const RETRY: Duration = Duration::from_millis(100);
@@ -28,7 +29,7 @@ const RETRY: Duration = Duration::from_millis(100);
 pub struct Worker {
     /// `HOST:PORT`.
     pub coordinator: String,
-    /// Where to listen for the other replicas. By default a free port, on loopback if the coordinator is.
+    /// Where to listen for the other workers. By default a free port, on loopback if the coordinator is.
     pub listen: Option<SocketAddr>,
     pub rank: usize,
     /// Every view of the study, in order of name.
@@ -40,16 +41,16 @@ pub struct Worker {
 
 /// What a worker keeps from one generation to the next.
 struct Member<'a> {
-    worker: &'a Worker,
     transport: &'a Transport,
     hello: Hello,
     arrivals: mpsc::UnboundedReceiver<Arrival>,
-    /// With the number of replicas that it was made for.
-    shard: Option<(usize, Shard)>,
+    shards: ShardSet,
+    watchdog: Watchdog,
 }
 
 impl Worker {
-    /// Returns when the run is complete, cannot go on, or has had no coordinator for too long.
+    /// Returns when the run is complete, cannot go on, or has had no coordinator for too long. If a step hangs, it
+    /// ends the process, which is the one way to free its device and be replaced.
     pub fn run(&self, settings: ClusterSettings, credentials: Credentials) -> Result<()> {
         let transport = Transport::new(settings, credentials)?;
         let address = patiently(&settings, || self.listen.map_or_else(|| self.default_address(), Ok))?;
@@ -58,7 +59,13 @@ impl Worker {
             bound.map_err(|error| Error::Input(format!("cannot listen on {address}: {error}")))?;
         let hello = handshake::hello(self.rank, &self.settings, address.to_string());
         let arrivals = transport.listen(listener)?;
-        let mut member = Member { worker: self, transport: &transport, hello, arrivals, shard: None };
+        let shards = ShardSet::new(self.views.clone(), self.device, self.streaming);
+        let rank = self.rank;
+        let watchdog = Watchdog::start(settings, move |silence| {
+            tracing::error!("worker {rank} has been stuck in a step for {silence:.0?}, and exits to be replaced");
+            signal_hook::low_level::exit(1);
+        });
+        let mut member = Member { transport: &transport, hello, arrivals, shards, watchdog };
         loop {
             let join = || {
                 transport.runtime.block_on(transport.connect(
@@ -70,6 +77,7 @@ impl Worker {
             };
             let mut link = patiently(&settings, join)?;
             let ended = member.serve(&mut link);
+            member.watchdog.rest(true);
             set_ready(false);
             shutdown::hold(false);
             match ended {
@@ -124,57 +132,82 @@ fn patiently<T>(settings: &ClusterSettings, mut attempt: impl FnMut() -> Result<
 impl Member<'_> {
     /// Serves one generation. Returns `Ok` when the whole run is complete.
     fn serve(&mut self, link: &mut Link) -> Result<()> {
-        let Worker { rank, views, device, streaming, .. } = self.worker;
-        let runtime = &self.transport.runtime;
-        let first = runtime.block_on(link.receive())?;
-        let replica = rank / views.len();
-        let addresses = match first.body {
-            Body::Welcome(welcome) if replica < welcome.replicas.len() => welcome.replicas,
+        let first = self.transport.runtime.block_on(link.receive())?;
+        let peers = match first.body {
+            Body::Welcome(welcome) => welcome.peers,
             Body::Finished(_) => return Ok(()),
             _ => return Err(Error::unexpected("no welcome")),
         };
-        let replicas = addresses.len();
-        self.shard.take_if(|(made_for, _)| *made_for != replicas);
-        let new_shard = || {
-            (replicas, Shard::new(views[rank % views.len()].clone(), Place { replica, replicas }, *device, *streaming))
-        };
-        let (_, shard) = self.shard.get_or_insert_with(new_shard);
-
-        let mut group = Group::new(link, first.stamp, runtime, replica);
-        let mut reply =
-            group.link_up(&addresses, &self.hello, self.transport, &mut self.arrivals).map(|()| Reply::Done);
+        let mut mesh = Mesh::new(link, first.stamp, self.transport, &self.watchdog);
+        let mut replies = mesh.link_up(&peers, &self.hello, &mut self.arrivals).map(|()| vec![Reply::Done]);
+        let mut busy = Duration::ZERO;
         loop {
-            let answer = match reply {
-                Ok(reply) => pack_reply(reply, &group.stamp),
-                Err(error) => Packet::failure(&group.stamp, &error),
-            };
-            group.coordinator.send(Packet { leaving: shutdown::is_requested(), ..answer });
-            let started = Instant::now();
-            if shard.work_ahead() {
-                histogram!("polyome_worker_seconds", "phase" => "ahead").record(started.elapsed());
+            let (started, waited) = (Instant::now(), mesh.waited);
+            let has_failed = replies.is_err();
+            send_replies(replies, busy, &mesh);
+            // After a failure the peers may never send their parts, and the coordinator ends the generation.
+            match if has_failed { Ok(false) } else { self.shards.work_ahead(&mut mesh) } {
+                Ok(true) => histogram!("polyome_worker_seconds", "phase" => "ahead").record(started.elapsed()),
+                Ok(false) => {}
+                Err(error) => send_replies(Err(error), busy, &mesh),
             }
-            let packet = runtime.block_on(group.coordinator.receive())?;
-            if let Body::Finished(_) = packet.body {
-                return Ok(());
+            let Some(requests) = receive_requests(&mut mesh)? else { return Ok(()) };
+            let is_update = matches!(requests[0], (_, Request::Step { .. }));
+            replies = answer(&mut self.shards, requests, &mut mesh, &self.watchdog);
+            busy = started.elapsed().saturating_sub(mesh.waited - waited);
+            if is_update {
+                self.watchdog.finish_step(busy);
             }
-            if packet.stamp.generation != group.stamp.generation {
-                return Err(Error::unexpected("a request from another generation"));
-            }
-            group.stamp = packet.stamp.clone();
-            reply = unpack_request(packet).and_then(|request| answer_request(shard, request, &mut group));
         }
     }
 }
 
-fn answer_request(shard: &mut Shard, request: Request, group: &mut Group) -> Result<Reply> {
-    if !matches!(request, Request::Embed(_) | Request::Step { .. }) {
-        return shard.answer(request, group);
+fn send_replies(replies: Result<Vec<Reply>>, busy: Duration, mesh: &Mesh) {
+    let packets = match replies {
+        Ok(replies) => replies.into_iter().map(|reply| pack_reply(reply, &mesh.stamp)).collect(),
+        Err(error) => vec![Packet::failure(&mesh.stamp, &error)],
+    };
+    let envelope =
+        Envelope { leaving: shutdown::is_requested(), busy_seconds: busy.as_secs_f64(), ..Envelope::default() };
+    packets.into_iter().for_each(|packet| mesh.coordinator.send(Packet { envelope, ..packet }));
+}
+
+/// One for each of some views, or `None` at the end of the run.
+fn receive_requests(mesh: &mut Mesh) -> Result<Option<Vec<(usize, Request)>>> {
+    let mut requests = Vec::new();
+    loop {
+        let packet = mesh.next_request()?;
+        if let Body::Finished(_) = packet.body {
+            return Ok(None);
+        }
+        if packet.stamp.generation != mesh.stamp.generation {
+            return Err(Error::unexpected("a request from another generation"));
+        }
+        mesh.stamp = packet.stamp.clone();
+        let Envelope { view, has_more, .. } = packet.envelope;
+        requests.push((view as usize, unpack_request(packet)?));
+        if !has_more {
+            return Ok(Some(requests));
+        }
+    }
+}
+
+fn answer(
+    shards: &mut ShardSet,
+    requests: Vec<(usize, Request)>,
+    mesh: &mut Mesh,
+    watchdog: &Watchdog,
+) -> Result<Vec<Reply>> {
+    if !matches!(requests[0].1, Request::Embed(_) | Request::Step { .. }) {
+        watchdog.rest(matches!(requests[0].1, Request::Begin { .. }));
+        return shards.answer(requests, mesh);
     }
     // From the first step on, there is work to save before stopping.
     shutdown::hold(true);
     set_ready(true);
+    watchdog.begin_step();
     let started = Instant::now();
-    let reply = shard.answer(request, group);
+    let replies = shards.answer(requests, mesh);
     histogram!("polyome_worker_seconds", "phase" => "step").record(started.elapsed());
-    reply
+    replies
 }

@@ -60,7 +60,7 @@ pub use ids::{is_barcode, patient_of};
 pub use layout::{Layout, Notes};
 pub use matching::FeatureMatcher;
 pub use matrix::Matrix;
-pub use network::{Laplacian, Network, read_links};
+pub use network::{EdgeSampler, GeneShares, Laplacian, Network, NetworkSize, read_links};
 pub use note::Note;
 pub use peers::{Alone, Peers};
 pub use preprocess::{

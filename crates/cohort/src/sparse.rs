@@ -32,6 +32,10 @@ impl<T: Copy + Default> SparseRows<T> {
         self.starts.len() - 1
     }
 
+    pub fn transposed(&self, columns: usize) -> Self {
+        Self::from_cells(columns, self.cells().map(|(row, column, value)| (column as usize, row as i32, value)))
+    }
+
     /// Where a row's cells are.
     pub fn span(&self, row: usize) -> Range<usize> {
         self.starts[row] as usize..self.starts[row + 1] as usize

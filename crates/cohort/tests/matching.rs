@@ -29,7 +29,12 @@ fn edges(features: &[&str], files: &[(&str, &str)], min_score: Option<f64>) -> S
         ..ViewSource::default()
     };
     let text = |network: Network| {
-        network.named_edges(&features).map(|([a, b], weight)| format!("{a}-{b} {weight};")).collect()
+        let name = |end: u32| &features[end as usize];
+        network
+            .some_edges(u64::MAX)
+            .iter()
+            .map(|&(a, b, weight)| format!("{}-{} {weight};", name(a), name(b)))
+            .collect()
     };
     Network::read(&source, &features).map_or_else(|error| error.to_string(), |network| text(network.unwrap()))
 }
@@ -115,7 +120,7 @@ fn a_network_is_the_same_however_its_edges_are_listed() {
     assert!(read("A\tB\t1\nB\tC\t-1\n").contains("line 2"));
     assert!(read("ENSG1\tENSG2\n").contains(r#"It names "ENSG1"; the view has "A""#));
 
-    let laplacian = Network::new(4, vec![(0, 1, 3.0), (2, 1, 4.0)]).laplacian();
+    let laplacian = Network::new(4, vec![(0, 1, 3.0), (2, 1, 4.0)]).laplacian().nodes;
     assert_eq!((&laplacian.starts[..], &laplacian.columns[..]), (&[0, 2, 5, 7, 8][..], &[0, 1, 1, 0, 2, 2, 1, 3][..]));
     let scaled = [3.0, -3.0, 7.0, -3.0, -4.0, 4.0, -4.0, 0.0].map(|value| value / 50_f64.sqrt());
     assert!(laplacian.values.iter().zip(scaled).all(|(found, expected)| (found - expected).abs() < 1e-15));

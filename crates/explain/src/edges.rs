@@ -8,6 +8,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 const RANDOM_PAIRS: usize = 10_000;
+/// Genes can imply billions of edges between features.
+const MOST_IMPLIED_EDGES: u64 = 2_000_000;
 
 pub struct SupportedEdge {
     /// Places among the view's features.
@@ -19,7 +21,7 @@ pub struct SupportedEdge {
     pub support: f64,
 }
 
-/// The edges between kept features, best supported first.
+/// The edges between kept features, best supported first. Of very many through genes, it takes a sample.
 pub fn supported_edges(frozen: &FrozenView, network: &Network, seed: Seed) -> Vec<SupportedEdge> {
     let (Some(decoder), features) = (&frozen.decoder, frozen.preprocessing.inputs().collect_vec()) else {
         return vec![];
@@ -35,7 +37,8 @@ pub fn supported_edges(frozen: &FrozenView, network: &Network, seed: Seed) -> Ve
         let support = random.partition_point(|&other| other < cosine) as f64 / random.len() as f64;
         SupportedEdge { ends: [a, b].map(|end| features[end as usize]), weight, cosine, support }
     };
-    let mut edges: Vec<_> = network.among(features.iter().copied()).edges().par_iter().map(judge).collect();
+    let mut edges: Vec<_> =
+        network.among(features.iter().copied()).some_edges(MOST_IMPLIED_EDGES).par_iter().map(judge).collect();
     edges.sort_by(|a, b| b.cosine.total_cmp(&a.cosine));
     edges
 }

@@ -1,6 +1,6 @@
 //! Penalties on a view's loadings `L`: `2 l1 |L|_1 + l2 |L|^2 + weight Tr(L' G L)`, for a network's Laplacian `G`.
 
-use polyome_cohort::Laplacian;
+use polyome_cohort::{Laplacian, SparseRows};
 use polyome_torch::{Compute, Pattern, to_vec};
 use tch::Tensor;
 
@@ -17,21 +17,35 @@ pub struct Penalty {
 
 /// A network's Laplacian, times a weight.
 pub struct Smoothing {
-    pattern: Pattern,
-    values: Tensor,
+    /// The product of these, the last first, plus any `diagonal`.
+    factors: Vec<(Pattern, Tensor)>,
+    diagonal: Option<Tensor>,
+    scale: f64,
     /// Features x 1.
     degrees: Tensor,
 }
 
 impl Smoothing {
     /// The Laplacian is scaled so that the features that have an edge have a mean degree of `weight`.
-    pub fn new(Laplacian { starts, columns, values }: &Laplacian, weight: f64, compute: &Compute) -> Self {
-        let degrees: Vec<_> = starts[..starts.len() - 1].iter().map(|&start| values[start as usize]).collect();
+    pub fn new(Laplacian { nodes, genes, degrees }: &Laplacian, weight: f64, compute: &Compute) -> Self {
         let scale =
             weight * degrees.iter().filter(|&&degree| degree > 0.0).count() as f64 / degrees.iter().sum::<f64>();
-        let values = compute.upload(values) * scale;
-        let degrees = compute.upload(&degrees).view([-1, 1]) * scale;
-        Self { pattern: Pattern::new(starts, columns, compute), values, degrees }
+        let factor = |matrix: &SparseRows<f64>| {
+            (Pattern::new(&matrix.starts, &matrix.columns, compute), compute.upload(&matrix.values))
+        };
+        let factors = match genes {
+            Some(genes) => [&genes.shares.transposed(nodes.rows()), nodes, &genes.shares].map(factor).into(),
+            None => vec![factor(nodes)],
+        };
+        let column = |values: &[f64]| compute.upload(values).unsqueeze(1);
+        let diagonal = genes.as_ref().map(|genes| column(&genes.diagonal));
+        Self { factors, diagonal, scale, degrees: column(degrees) * scale }
+    }
+
+    fn times(&self, loadings: &Tensor) -> Tensor {
+        let product =
+            self.factors.iter().fold(loadings.contiguous(), |right, (pattern, values)| pattern.times(values, &right));
+        self.diagonal.iter().fold(product, |product, diagonal| product + diagonal * loadings) * self.scale
     }
 }
 
@@ -39,12 +53,11 @@ impl Penalty {
     /// A step from `loadings` that lowers `curvature |L|^2 - 2 <target, L>` plus the penalty. Without a network it
     /// lands on the minimum. With one it minimises a bound, since twice the degrees exceed the Laplacian.
     pub(crate) fn descend(&self, loadings: &Tensor, target: &Tensor, curvature: &Tensor) -> Tensor {
-        let Some(Smoothing { pattern, values, degrees }) = &self.smoothing else {
+        let Some(network) = &self.smoothing else {
             return self.shrink(target) / (curvature + self.l2);
         };
-        let bound = degrees * 2.0;
-        self.shrink(&(target + &bound * loadings - pattern.times(values, &loadings.contiguous())))
-            / (bound + curvature + self.l2)
+        let bound = &network.degrees * 2.0;
+        self.shrink(&(target + &bound * loadings - network.times(loadings))) / (bound + curvature + self.l2)
     }
 
     fn shrink(&self, values: &Tensor) -> Tensor {
@@ -67,10 +80,7 @@ impl Penalty {
     }
 
     pub(crate) fn of(&self, loadings: &Tensor) -> f64 {
-        let roughness = self
-            .smoothing
-            .as_ref()
-            .map_or(0.0, |network| inner(loadings, &network.pattern.times(&network.values, &loadings.contiguous())));
+        let roughness = self.smoothing.as_ref().map_or(0.0, |network| inner(loadings, &network.times(loadings)));
         2.0 * self.l1 * loadings.abs().sum(None).double_value(&[]) + self.l2 * inner(loadings, loadings) + roughness
     }
 

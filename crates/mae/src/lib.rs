@@ -10,10 +10,11 @@
 //! | `loss` | Each term with its gradient |
 //! | `rows` | A worker's preprocessed training rows |
 //! | `train` | The loop, its history and its checkpoints |
-//! | `parallel` | Who holds which rows, the requests that the loop sends, and a worker's answers |
+//! | `parallel` | Who holds which features and rows, the requests that the loop sends, and a worker's answers |
 //!
-//! A [`Shard`] holds one view's model and some of its rows. The training loop, [`Fit::run`], has a [`ShardClient`],
-//! which reaches the shards through [`Shards`], whether they are in this process ([`LocalShards`]) or in others.
+//! A shard holds some features and some rows of one view, with their part of its model, and a worker has a [`ShardSet`].
+//! The training loop, [`Fit::run`], has a [`ShardClient`], which reaches the shards through [`Shards`], whether they
+//! are in this process ([`LocalShards`]) or in others.
 //!
 //! ```
 //! use polyome_cohort::{Array, Layout, Task, ViewSource};
@@ -23,9 +24,10 @@
 //! let array = Array::new(["p1", "p2", "p3"], ["EGFR", "TP53"], vec![0.5, 1.0, 1.5, 2.5, 0.2, 0.1])?;
 //! let source = ViewSource { array: Some(array.into()), ..ViewSource::default() };
 //! let mut shards = LocalShards::new([source], Device::Cpu, Streaming::Auto);
-//! let layout = Layout::settle(&describe_views(&mut shards, 1)?, None)?;
-//! let wanted = vec![WantedView { name: "expression".into(), features: None }];
-//! let mut client = ShardClient::align(Box::new(shards), wanted, layout, false)?;
+//! let axes = describe_views(&mut shards, 1)?;
+//! let layout = Layout::settle(&axes, None)?;
+//! let wanted = vec![WantedView { name: "expression".into(), ..WantedView::default() }];
+//! let mut client = ShardClient::align(Box::new(shards), wanted, axes, layout, false)?;
 //!
 //! let task = Task::default();
 //! let samples = [0, 1, 2];
@@ -44,11 +46,15 @@ mod settings;
 mod train;
 
 pub use error::{Error, Result};
-pub use loss::{Batch, SharedTerms, TargetLoss};
-pub use model::{FrozenView, Member, Mixture, Model, Parameters, Prediction, Provenance, Schema, ViewModel, design};
+pub use loss::{Batch, SIMILARITY_BLOCK, SharedTerms, TargetLoss};
+pub use model::{
+    BatchRequest, FrozenView, Member, Mixture, Model, Parameters, Pass, Prediction, Provenance, Schema, ViewModel,
+    design,
+};
 pub use parallel::{
-    Align, Aligned, CohortMetadata, Embed, LoadedView, LocalShards, Peers, Place, Prepared, Products, Reply, Request,
-    Shard, ShardClient, Shards, Streaming, ViewMetadata, ViewPlan, WantedView, concurrent_fits, describe_views,
+    Align, Aligned, Among, CohortMetadata, Embed, Links, LoadedView, LocalShards, MOST_WORKERS, NoLinks, PendingSum,
+    Place, Prepared, Products, Reply, Request, ShardClient, ShardId, ShardSet, Shards, Slice, Streaming, Subject, Team,
+    ViewMetadata, ViewPlan, ViewSize, WantedView, WorkerLayout, Workers, concurrent_fits, describe_views,
     run_concurrently,
 };
 pub use rows::TrainingRows;

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 const WIDEST_LAYER: usize = 8192;
 const MOST_LAYERS: usize = 32;
-/// The similarity term keeps several matrices of this size squared.
 const LARGEST_BATCH: usize = 16384;
 const MOST_STEPS: u64 = 10_000_000;
 /// The default length of a fit is the longer of these.

@@ -1,12 +1,15 @@
 //! The loss terms and every gradient against plain PyTorch, in f64.
 //! `tests/reference/mae.py golden` writes the same kind of file.
 
+mod support;
+
 use std::sync::Arc;
 
 use polyome_cohort::{Column, ColumnKind, Network, seed::Seed};
-use polyome_mae::{Batch, FitSettings, SharedTerms, TargetLoss, TrainingRows, ViewModel, ViewPlan};
+use polyome_mae::{Batch, FitSettings, SharedTerms, TargetLoss, TrainingRows, ViewPlan};
 use polyome_torch::{Compute, DeviceRequest, Precision, to_vec};
 use serde_json::Value;
+use support::WholeView;
 use tch::{Device, Tensor};
 
 polyome_torch::tune_process!();
@@ -34,10 +37,10 @@ fn view_blocks(view: usize) -> Vec<Vec<String>> {
     vec![first, vec![encoder("0.bias")], vec![encoder("2.weight")], vec![encoder("2.bias")]]
 }
 
-fn view_model(problem: &Value, view: usize, data: &[&Vec<f64>], compute: Compute) -> ViewModel {
+fn view_model(problem: &Value, view: usize, data: &[&Vec<f64>], compute: Compute) -> WholeView {
     let graph = rows(&problem["graphs"][view]);
     let edges = (0..).zip(&graph).flat_map(|(a, row)| (0..).zip(row).map(move |(b, &weight)| (a, b, weight)));
-    let laplacian = Network::new(graph.len(), edges.collect()).laplacian();
+    let network = Network::new(graph.len(), edges.collect());
     let weight = |term: &str| problem["weights"][term].as_f64().unwrap();
     let plan = ViewPlan {
         precision: Precision::F64,
@@ -49,9 +52,9 @@ fn view_model(problem: &Value, view: usize, data: &[&Vec<f64>], compute: Compute
     let (shape, data) = ([data.len(), graph.len()], data.iter().copied().cloned().collect::<Vec<_>>());
     let data =
         TrainingRows::new(shape, Arc::new(move |row, values| values.clone_from(&data[row])), None, false, compute);
-    let mut model = ViewModel::new(plan, data, None, Some(&laplacian));
-    for (values, names) in model.parameters.values.iter_mut().zip(view_blocks(view)) {
-        values.copy_(&block(&problem["parameters"], &names));
+    let model = WholeView::new(plan, data, None, &network);
+    for ((values, _), names) in model.blocks().zip(view_blocks(view)) {
+        values.shallow_clone().copy_(&block(&problem["parameters"], &names));
     }
     model
 }
@@ -83,7 +86,7 @@ fn check(problem: &Value, compute: Compute) {
             (0..).zip(matrix).filter(|(row, _)| batch.present[view][*row as usize]).unzip();
         let mut model = view_model(problem, view, &data, compute);
         let observed = matrix.iter().flatten().filter(|cell| !cell.is_nan()).count() as u64;
-        let pass = model.embed(1, &(0..data.len()).collect::<Vec<_>>(), &[], &[], observed);
+        let pass = model.embed(data.len(), observed);
         let _ = embeddings.get(view as i64).index_copy_(0, &compute.indices(&held), pass.embedding());
         passes.push((model, pass, compute.indices(&held)));
     }
@@ -101,7 +104,8 @@ fn check(problem: &Value, compute: Compute) {
     let mut view_terms = compute.zeros(&[3]);
     for (view, (mut model, pass, held)) in passes.into_iter().enumerate() {
         view_terms += model.backward(pass, &gradient.get(view as i64).index_select(0, &held));
-        assert_gradients(&model.parameters.gradients, problem, &view_blocks(view));
+        let gradients: Vec<_> = model.blocks().map(|(_, gradient)| gradient.shallow_clone()).collect();
+        assert_gradients(&gradients, problem, &view_blocks(view));
     }
     let found = [&to_vec(&shared_terms)[..2], &to_vec(&view_terms)].concat();
     for (term, found) in ["task", "similarity", "reconstruction", "network"].into_iter().zip(found) {

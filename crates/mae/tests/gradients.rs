@@ -1,11 +1,14 @@
 //! The written-out step against the objective as defined, through autograd, on shapes that take each fast path.
 
+mod support;
+
 use std::sync::Arc;
 
 use polyome_cohort::{Column, ColumnKind, Network, Survival, Value, seed::Seed};
-use polyome_mae::{Batch, FitSettings, Fusion, SharedTerms, TargetLoss, TrainingRows, ViewModel, ViewPlan};
+use polyome_mae::{Batch, FitSettings, Fusion, SharedTerms, TargetLoss, TrainingRows, ViewPlan};
 use polyome_torch::{Compute, Precision, to_vec};
 use rand::RngExt;
+use support::WholeView;
 use tch::{Device, Kind, Tensor};
 
 polyome_torch::tune_process!();
@@ -31,7 +34,7 @@ struct ViewProblem {
     graph: Tensor,
     feature_weights: Tensor,
     held: Vec<i64>,
-    model: ViewModel,
+    model: WholeView,
 }
 
 struct Problem {
@@ -104,22 +107,22 @@ impl Problem {
                 .into_iter()
                 .zip(0..)
                 .map(|(weight, cell)| ((cell / features) as u32, (cell % features) as u32, weight));
-            let laplacian = Network::new(features as usize, cells.collect()).laplacian();
+            let network = Network::new(features as usize, cells.collect());
             let rows: Vec<_> = held.iter().map(|&row| to_vec(&matrix.get(row))).collect();
             let read_row = Arc::new(move |row: usize, values: &mut Vec<f64>| values.clone_from(&rows[row]));
             let data = TrainingRows::new([held.len(), features as usize], read_row, None, false, compute);
-            let (widths, [reconstruction, network, _], noise) = (case.widths.clone(), WEIGHTS, case.noise);
+            let (widths, [reconstruction, network_weight, _], noise) = (case.widths.clone(), WEIGHTS, case.noise);
             let plan = ViewPlan {
                 seed,
                 precision: Precision::F64,
                 widths,
                 reconstruction,
-                network,
+                network: network_weight,
                 noise,
                 ..ViewPlan::default()
             };
             let feature_weights = uniform(seed.named("weights"), features, 1);
-            let model = ViewModel::new(plan, data, Some(feature_weights.copy()), Some(&laplacian));
+            let model = WholeView::new(plan, data, Some(feature_weights.copy()), &network);
             ViewProblem { matrix, graph: &upper + upper.tr(), feature_weights, held, model }
         };
         let views: Vec<_> = case.views.iter().enumerate().map(view).collect();
@@ -146,8 +149,7 @@ impl Problem {
         let shape = [self.views.len() as i64, self.case.samples, (*self.case.widths.last().unwrap()).into()];
         let embeddings = Tensor::zeros(shape, tch::kind::DOUBLE_CPU);
         let embed = |(view, mut embedding): (&mut ViewProblem, Tensor)| {
-            let (rows, keys): (Vec<_>, Vec<_>) = (0..view.held.len()).map(|row| (row, row as u64)).unzip();
-            let pass = view.model.embed(1, &rows, &[], &keys, view.matrix.isfinite().sum(None).int64_value(&[]) as u64);
+            let pass = view.model.embed(view.held.len(), view.matrix.isfinite().sum(None).int64_value(&[]) as u64);
             let _ = embedding.index_copy_(0, &Tensor::from_slice(&view.held), pass.embedding());
             pass
         };
@@ -163,12 +165,9 @@ impl Problem {
 
     /// Each view's blocks, then the head's: the values and our gradients.
     fn blocks(&self) -> Vec<(&Tensor, &Tensor)> {
-        let all = self
-            .views
-            .iter()
-            .map(|view| &view.model.parameters)
-            .chain(self.shared.head.iter().map(|head| &head.parameters));
-        all.flat_map(|parameters| parameters.values.iter().zip(&parameters.gradients)).collect()
+        let head =
+            self.shared.head.iter().flat_map(|head| head.parameters.values.iter().zip(&head.parameters.gradients));
+        self.views.iter().flat_map(|view| view.model.blocks()).chain(head).collect()
     }
 
     /// The objective as docs/method.md defines it.
@@ -205,8 +204,14 @@ impl Problem {
         let pairs = || has.iter().map(|has| has.mm(&has.tr()));
         let cosines = embeddings.iter().chain([&fused]).map(|rows| unit(rows).mm(&unit(rows).tr()).abs());
         let patients = sum(cosines.collect()) / (sum(pairs().collect()) + 1.0);
-        for (embedding, pairs) in embeddings.iter().zip(pairs()) {
-            loss += roughness(embedding, &(&patients / patients.norm() * pairs)) * WEIGHTS[2];
+        let count = (self.case.samples + 1023) / 1024;
+        for block in 0..count {
+            let own = |matrix: &Tensor| matrix.slice(0, block, None, count);
+            let among = |matrix: &Tensor| own(&own(matrix).tr());
+            for (embedding, pairs) in embeddings.iter().zip(pairs()) {
+                let graph = among(&patients) / among(&patients).norm() * among(&pairs);
+                loss += roughness(&own(embedding), &graph) * (WEIGHTS[2] / count as f64);
+            }
         }
         let shown = self.batch.shown.as_ref().unwrap_or(&self.batch.present).iter();
         let shown: Vec<_> = shown.map(|flags| Tensor::from_slice(flags).to_kind(Kind::Double).unsqueeze(1)).collect();
@@ -236,6 +241,7 @@ fn the_step_matches_the_definition() {
         ("view dropout", Case { drops_views: true, ..small() }),
         ("view dropout, concatenated", Case { drops_views: true, fusion: Fusion::Concat, ..small() }),
         ("strips of similarity", Case { samples: 775, ..small() }),
+        ("blocks of similarity", Case { samples: 1031, ..small() }),
         ("strips without missing views", Case { samples: 515, views: vec![(12, 0.0, 0.6)], ..small() }),
         ("blocks of a network and of a mask", Case { samples: 1000, views: vec![(1100, 0.2, 0.15)], ..small() }),
     ];

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use polyome_cohort::{Clinical, Note, Split, Topic};
-use polyome_mae::{Error, Products, Result, Streaming};
+use polyome_mae::{Error, Products, Result, Streaming, ViewSize, WorkerLayout, Workers};
 use polyome_pipeline::MemoryEstimate;
 use polyome_torch::write_atomically;
 use serde_json::json;
@@ -15,7 +15,7 @@ use crate::{
     cohort::{Cohort, Purpose, view_summaries},
     files::CHECK,
     log::Log,
-    settings::problems_as_error,
+    settings::{problems_as_error, refuse_problems},
 };
 
 /// The result of [`check`](crate::check()).
@@ -39,7 +39,13 @@ impl Check {
 impl Runner<'_> {
     /// See [`check`](crate::check()).
     pub fn check(self) -> Result<Check> {
-        examine(self.study).map_err(|first| all_problems(first, self.study))
+        examine(self.study, None).map_err(|first| all_problems(first, self.study))
+    }
+
+    /// The same, and how these workers would share the views, with the memory of each.
+    pub fn check_for(self, workers: Workers) -> Result<Check> {
+        refuse_problems(workers.problem().into_iter().collect())?;
+        examine(self.study, Some(workers)).map_err(|first| all_problems(first, self.study))
     }
 }
 
@@ -48,7 +54,7 @@ fn assemble(settings: &Settings, clinical: Option<&mut Clinical>) -> Result<Coho
     Cohort::assemble(settings, clinical, settings.local_shards(Device::Cpu, Streaming::Always), Purpose::Training)
 }
 
-fn examine(study: &Study) -> Result<Check> {
+fn examine(study: &Study, workers: Option<Workers>) -> Result<Check> {
     let settings = study.settings();
     let mut clinical = study.read_clinical()?;
     let mut cohort = assemble(settings, clinical.as_mut())?;
@@ -71,7 +77,19 @@ fn examine(study: &Study) -> Result<Check> {
         entry["zeros"] = choices.zeros.name().into();
         entry["kept_features"] = choices.kept().into();
     }
-    let summary = json!({"views": views, "samples": metadata.measured_samples().len(), "memory_bytes": estimate.total});
+    let mut summary =
+        json!({"views": views, "samples": metadata.measured_samples().len(), "memory_bytes": estimate.total});
+    if let Some(workers) = workers {
+        let sizes = metadata.views.iter().zip(settings.views.values());
+        let sizes = sizes
+            .map(|(view, source)| ViewSize { features: view.aligned.features.len(), most_kept: source.top_variance });
+        let layout = WorkerLayout::new(&sizes.collect_vec(), workers);
+        log.layout(&layout, metadata, &estimate);
+        summary["layout"] = crate::layout::summary(&layout, metadata);
+        for rank in 0..layout.size() {
+            summary["layout"]["workers"][rank]["memory_bytes"] = estimate.of_worker(&layout, rank).into();
+        }
+    }
     let overview = Overview { summary, report: None, settings: settings.to_toml(), warnings: log.warnings() };
     Ok(Check { lines: log.lines(), memory_bytes: estimate.total, overview })
 }

@@ -48,18 +48,21 @@ impl Runner<'_> {
     /// `can_continue_format_1` says whether the fits that such a run made are those that this version would make.
     pub(crate) fn open_checkpoints(
         &self,
-        RunIdentity { values, former_values }: RunIdentity,
+        mut identity: RunIdentity,
         can_continue_format_1: impl FnOnce() -> Result<bool>,
     ) -> Result<Option<Checkpoints>> {
         let Some(CheckpointFolder { folder, replace }) = &self.checkpoints else { return Ok(None) };
+        let mut old = Checkpoints::saved(&fits(folder));
+        old.first().inspect(|saved| identity.add_former_networks(&saved.identity, &self.settings.sources()));
+        let RunIdentity { values, former_values, .. } = identity;
         // These follow from the groups and the covariates' statistics, which format 1 may have found differently.
         let given = |identity: &Identity| {
             let mut given = identity.clone();
             given.retain(|key, _| key != CLINICAL_DATA && key != FOLDS);
             given
         };
-        let mut old = Checkpoints::saved(&fits(folder));
-        old.retain(|saved| saved.version == 1 && given(&saved.identity) == given(&values));
+        let is_given = |saved: &Saved| given(&modernised(&saved.identity, &values, &former_values)) == given(&values);
+        old.retain(|saved| saved.version == 1 && is_given(saved));
         let is_same = old.iter().all(|saved| modernised(&saved.identity, &values, &former_values) == values);
         if !old.is_empty() && (!is_same || !can_continue_format_1()?) {
             self.log.warn(format!(

@@ -1,21 +1,29 @@
-//! Training over several processes: a coordinator, and for each view one or more workers that read it themselves.
+//! Training over several processes: a coordinator, and workers that each read their own part of the views.
 
 use std::net::{SocketAddr, TcpListener};
 
 pub use polyome_cluster::{ClusterSettings, Credentials, Retries, serve_admin, set_ready, shutdown};
 use polyome_cluster::{Roster, Worker};
 use polyome_mae::{Error, Result};
+pub use polyome_mae::{MOST_WORKERS, Workers};
 
-use crate::{Runner, Study, Training, checkpoints, train::TrainingRun};
+use crate::{Runner, Study, Training, checkpoints, settings::refuse_problems, train::TrainingRun};
 
 pub struct Coordinator(polyome_cluster::Coordinator);
 
 impl Coordinator {
-    /// Admits workers that have the study's settings and these credentials, `replicas` for each view.
-    pub fn start(study: &Study, replicas: usize, listener: TcpListener, credentials: Credentials) -> Result<Self> {
+    /// Admits workers that have the study's settings and these credentials. `workers` is a [`Workers`], or a number of
+    /// them for each view.
+    pub fn start(
+        study: &Study,
+        workers: impl Into<Workers>,
+        listener: TcpListener,
+        credentials: Credentials,
+    ) -> Result<Self> {
+        let workers = workers.into();
+        refuse_problems(workers.problem().into_iter().collect())?;
         let settings = study.settings();
-        let roster =
-            Roster { views: settings.views.keys().cloned().collect(), replicas, settings: settings.identity() };
+        let roster = Roster { views: settings.views.keys().cloned().collect(), workers, settings: settings.identity() };
         polyome_cluster::Coordinator::start(listener, roster, settings.cluster, credentials).map(Self)
     }
 
@@ -35,8 +43,8 @@ impl Coordinator {
 }
 
 impl Runner<'_> {
-    /// Serves the `coordinator` at `HOST:PORT` until it dismisses its workers. With `V` views in order of name, rank `r`
-    /// is replica `r / V` of view `r % V`. The view's other replicas connect at `listen`, by default a free port.
+    /// Serves the `coordinator` at `HOST:PORT` until it dismisses its workers. The coordinator tells each rank
+    /// what to hold. The other workers connect at `listen`, by default a free port. A step that hangs ends the process.
     pub fn work(
         self,
         rank: usize,

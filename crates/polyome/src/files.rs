@@ -84,10 +84,10 @@ fn model() -> [String; 2] {
     FOLDER_FILES.map(|name| format!("{MODEL}/{name}"))
 }
 
-/// The store's and the network's.
-pub(crate) fn packed_view(index: usize, view: &str) -> [String; 2] {
+/// The store's, the network's and that of the features' genes.
+pub(crate) fn packed_view(index: usize, view: &str) -> [String; 3] {
     let stem = stem(index, view);
-    [format!("{stem}.polyome"), format!("{stem}_network.tsv")]
+    [format!("{stem}.polyome"), format!("{stem}_network.tsv"), format!("{stem}_genes.tsv")]
 }
 
 pub(crate) fn packed_table(index: usize) -> String {

@@ -26,6 +26,7 @@ mod explain;
 mod factor;
 pub mod files;
 mod jive;
+mod layout;
 mod log;
 mod methods;
 mod model;

@@ -25,7 +25,7 @@ impl Runner<'_> {
         let mut clinical = study.read_clinical()?;
         let mut packed = settings.clone();
         let files = settings.views.keys().enumerate().map(|(index, name)| packed_view(index, name)).collect_vec();
-        let read = |(source, [store, _]): (&ViewSource, &[String; 2])| {
+        let read = |(source, [store, ..]): (&ViewSource, &[String; 3])| {
             let values = Values::in_new_file(&folder.join(store)).map_err(Error::storage(&folder.join(store)))?;
             Ok::<_, Error>(Matrix::read(source, values)?)
         };
@@ -36,7 +36,7 @@ impl Runner<'_> {
         let Layout { selections, notes, .. } = Layout::settle(&axes, clinical.as_mut())?;
 
         let mut sizes = Map::new();
-        for ((name, source), original, [store, edges], matrix, selection, notes) in
+        for ((name, source), original, [store, edges, genes], matrix, selection, notes) in
             itertools::izip!(&mut packed.views, &sources, files, matrices, selections, &notes.views)
         {
             let matrix = matrix.tidy(&selection)?;
@@ -44,14 +44,17 @@ impl Runner<'_> {
             log.say(format!("view {name}: {samples} samples, {} features", features.len()));
             log.notes(notes, &format!("view {name}"));
             sizes.insert(name.clone(), json!({"samples": samples, "features": features.len()}));
-            let network = Network::read(original, features)?
-                .map(|network| write_network(&folder.join(&edges), &network, features))
-                .transpose()?;
+            let network = Network::read(original, features)?;
+            network.iter().try_for_each(|network| write_network(&folder.join(&edges), network, features))?;
+            let pairs = network.as_ref().and_then(|network| network.named_genes(features));
+            let written =
+                pairs.map(|pairs| write_exactly(&folder.join(&genes), [["feature", "gene"]].into_iter().chain(pairs)));
+            let genes = written.transpose()?.map(|()| genes.into());
             matrix.seal(&folder.join(&store)).map_err(Error::storage(&folder.join(&store)))?;
             // What says how to read the old files goes, and what says how to treat the values stays.
             *source = ViewSource {
                 file: store.into(),
-                network: network.map(|()| edges.into()),
+                network: network.map(|_| edges.into()),
                 samples: None,
                 id_column: None,
                 columns: None,
@@ -59,7 +62,7 @@ impl Runner<'_> {
                 layer: None,
                 min_score: None,
                 aliases: None,
-                genes: None,
+                genes,
                 ..source.clone()
             };
         }

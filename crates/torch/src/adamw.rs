@@ -22,6 +22,9 @@ impl AdamW {
     /// Makes update number `step`, counted from 1.
     pub fn update(&mut self, parameters: &mut Tensor, gradient: &Tensor, step: u64, learning_rate: f64, decay: f64) {
         assert!(parameters.is_contiguous() && gradient.is_contiguous() && parameters.size() == gradient.size());
+        if parameters.numel() == 0 {
+            return;
+        }
         let step = Tensor::full([], step as f64, (Kind::Float, parameters.device()));
         let (mean, variance) = (self.moments.get(0), self.moments.get(1));
         // SAFETY: every pointer is to a tensor that outlives the call.

@@ -34,7 +34,7 @@ pub use rows::{block_rows, positions_in, stack_rows, unit_columns, unit_rows};
 pub use sparse::Pattern;
 pub use stored::{Format, StoreError, write_atomically};
 pub use tensors::{Tensors, has_shape, widened};
-pub use threads::{side_by_side, threads, use_threads};
+pub use threads::{release_free_memory, side_by_side, threads, use_threads};
 
 #[cfg(test)]
 tune_process!();

@@ -12,7 +12,7 @@ const LEAST_BLOCK_ROWS: usize = 32;
 const SHORTEST_ROW: f64 = 1e-12;
 
 pub fn block_rows(width: usize) -> usize {
-    (BLOCK_CELLS / width).max(LEAST_BLOCK_ROWS)
+    (BLOCK_CELLS / width.max(1)).max(LEAST_BLOCK_ROWS)
 }
 
 /// A row of `width` values for each of `items`. `read_row` sets the vector to them, or leaves it empty for a row of NaN.

@@ -23,6 +23,12 @@ pub fn use_threads(count: usize) {
     }
 }
 
+/// Returns to the system what the allocator has kept, such as the room that reading a file took.
+pub fn release_free_memory() {
+    // SAFETY: it takes no pointers and is thread-safe.
+    unsafe { libc::malloc_trim(0) };
+}
+
 /// Does `work` for each job's number, and returns the results in order. Each of `states` gets a thread, and an equal
 /// part of this one's [`threads`]. No job starts once one has failed.
 pub fn side_by_side<State: Send, T: Send, E: Send>(

@@ -3,11 +3,35 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use clap::Args;
+use polyome::cluster::Workers;
 
 use super::{
     Destination, Study,
-    values::{host_and_port, replicas},
+    values::{host_and_port, replicas, workers},
 };
+
+/// How many worker processes there are.
+#[derive(Args, Clone, Copy, Default)]
+pub struct Spread {
+    /// Use this many worker processes in all: wide views are split among them, and narrow ones share one
+    #[arg(long, value_name = "N", value_parser = workers)]
+    pub workers: Option<usize>,
+    /// Split the samples among this many copies of the model; without --workers, each has a worker for each view
+    #[arg(long, value_name = "R", value_parser = replicas)]
+    pub replicas: Option<usize>,
+}
+
+impl Spread {
+    /// `None` without either flag.
+    pub fn given(self) -> polyome::Result<Option<Workers>> {
+        self.workers.or(self.replicas).map(|_| self.or_one_for_each_view()).transpose()
+    }
+
+    pub fn or_one_for_each_view(self) -> polyome::Result<Workers> {
+        let workers = Workers { count: self.workers, replicas: self.replicas.unwrap_or(1) };
+        workers.problem().map_or(Ok(workers), |problem| Err(polyome::Error::Input(problem)))
+    }
+}
 
 #[derive(Args)]
 pub struct Coordinator {
@@ -15,9 +39,8 @@ pub struct Coordinator {
     pub study: Study,
     #[command(flatten)]
     pub destination: Destination,
-    /// Workers for each view
-    #[arg(long, value_name = "R", default_value_t = 1, value_parser = replicas)]
-    pub replicas: usize,
+    #[command(flatten)]
+    pub spread: Spread,
     /// Where the workers connect
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:7070")]
     pub listen: SocketAddr,
@@ -27,17 +50,17 @@ pub struct Coordinator {
 }
 
 #[derive(Args)]
+#[command(mut_arg("workers", |flag| flag.requires("out")), mut_arg("replicas", |flag| flag.requires("out")))]
 pub struct Worker {
     #[command(flatten)]
     pub study: Study,
     /// Where the coordinator listens
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7070", value_parser = host_and_port)]
     pub coordinator: (String, u16),
-    /// With V views in order of name, rank r is replica r / V of view r % V
-    /// [default: JOB_COMPLETION_INDEX or SLURM_PROCID]
+    /// From 0; the coordinator tells each rank what to hold [default: JOB_COMPLETION_INDEX or SLURM_PROCID]
     #[arg(long)]
     pub rank: Option<usize>,
-    /// Where the view's other replicas connect [default: a free port, on loopback if the coordinator is]
+    /// Where the other workers connect [default: a free port, on loopback if the coordinator is]
     #[arg(long, value_name = "IP:PORT")]
     pub listen: Option<SocketAddr>,
     /// The folder that `polyome credentials` wrote
@@ -46,9 +69,8 @@ pub struct Worker {
     /// Makes rank 0 host the coordinator, which writes the results here, so that every rank runs one command
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// For the hosted coordinator: workers for each view
-    #[arg(long, value_name = "R", default_value_t = 1, value_parser = replicas, requires = "out")]
-    pub replicas: usize,
+    #[command(flatten)]
+    pub spread: Spread,
     /// For the hosted coordinator: replace earlier results
     #[arg(long, requires = "out")]
     pub force: bool,

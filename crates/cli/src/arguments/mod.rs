@@ -11,11 +11,11 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, value_parser};
 use polyome::Layers;
 
-pub use cluster::{Coordinator, Worker};
+pub use cluster::{Coordinator, Spread, Worker};
 pub use cv::Cv;
 pub use decomposition::{Factor, Jive};
 pub use explain::Explain;
-use values::{assignment, replicas, share, time_and_event};
+use values::{assignment, share, time_and_event};
 
 /// The multi-view factorization autoencoder and JIVE, for multi-omics cohorts.
 #[derive(Parser)]
@@ -61,7 +61,7 @@ pub enum Command {
     Factor(Factor),
     /// Run the training loop of a cluster, for workers that are started separately
     Coordinator(Coordinator),
-    /// Hold one view's model and rows for a coordinator
+    /// Hold a part of the views and of the model for a coordinator
     Worker(Worker),
     /// Make the certificates that admit a cluster's processes to one run
     Credentials {
@@ -192,6 +192,8 @@ pub struct Simulate {
 pub struct Check {
     #[command(flatten)]
     pub study: Study,
+    #[command(flatten)]
+    pub spread: Spread,
     /// A folder to save the account in
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -214,9 +216,8 @@ pub struct Train {
     pub study: Study,
     #[command(flatten)]
     pub destination: Destination,
-    /// Start a coordinator and this many worker processes for each view, on this machine
-    #[arg(long, value_name = "R", value_parser = replicas)]
-    pub replicas: Option<usize>,
+    #[command(flatten)]
+    pub spread: Spread,
 }
 
 #[derive(Args)]

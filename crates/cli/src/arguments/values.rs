@@ -1,5 +1,7 @@
 //! Parsers of the flags' values.
 
+use polyome::cluster::MOST_WORKERS;
+
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
     parts.filter(|(name, _)| !name.is_empty()).ok_or("expected a name, =, and a value")
@@ -11,6 +13,11 @@ pub fn time_and_event(text: &str) -> Result<String, &'static str> {
 
 pub fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
+}
+
+pub fn workers(text: &str) -> Result<usize, String> {
+    let count = text.parse().ok().filter(|count| (1..=MOST_WORKERS).contains(count));
+    count.ok_or_else(|| format!("expected a whole number from 1 to {MOST_WORKERS}"))
 }
 
 pub fn replicas(text: &str) -> Result<usize, &'static str> {

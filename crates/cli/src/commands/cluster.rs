@@ -9,7 +9,7 @@ use std::{
 
 use polyome::{
     Error, Result, Runner, Study,
-    cluster::{Coordinator, Credentials},
+    cluster::{Coordinator, Credentials, Workers},
 };
 use xxhash_rust::xxh3::Xxh3;
 
@@ -22,13 +22,15 @@ use crate::{
 const RANK_VARIABLES: [&str; 2] = ["JOB_COMPLETION_INDEX", "SLURM_PROCID"];
 
 pub fn coordinator(arguments: arguments::Coordinator) -> Result<()> {
+    let workers = arguments.spread.or_one_for_each_view()?;
     let study = arguments.study.resolve()?;
     let credentials = Credentials::read(&arguments.credentials)?;
     let runner = start(&study, 0, true)?;
-    coordinate(&study, runner, &arguments.destination, arguments.replicas, listen(arguments.listen)?, credentials)
+    coordinate(&study, runner, &arguments.destination, workers, listen(arguments.listen)?, credentials)
 }
 
 pub fn worker(arguments: arguments::Worker) -> Result<()> {
+    let workers = arguments.spread.or_one_for_each_view()?;
     let study = arguments.study.resolve()?;
     let credentials = Credentials::read(&arguments.credentials)?;
     let rank = arguments.rank.or_else(|| RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok()));
@@ -54,7 +56,7 @@ pub fn worker(arguments: arguments::Worker) -> Result<()> {
             crate::fail(&error);
         }
     });
-    coordinate(&study, runner, &Destination { out, force: arguments.force }, arguments.replicas, listener, credentials)
+    coordinate(&study, runner, &Destination { out, force: arguments.force }, workers, listener, credentials)
 }
 
 /// Where `--listen` says; else loopback, if that is where the workers look; else every interface.
@@ -79,13 +81,13 @@ pub fn coordinate(
     study: &Study,
     runner: Runner,
     destination: &Destination,
-    replicas: usize,
+    workers: Workers,
     listener: TcpListener,
     credentials: Credentials,
 ) -> Result<()> {
     let output = train::open_output(destination, study)?;
     let launch = launch_fingerprint(study, &credentials);
-    let mut coordinator = Coordinator::start(study, replicas, listener, credentials)?;
+    let mut coordinator = Coordinator::start(study, workers, listener, credentials)?;
     if !output.was_dismissing(&launch)? {
         let runner = runner.with_checkpoints(&destination.out, destination.force);
         let trained = coordinator.train(runner.with_progress(&Bars::new()));

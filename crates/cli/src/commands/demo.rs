@@ -4,7 +4,7 @@ use polyome::{Error, Result, Simulation};
 
 use super::{simulate, train};
 use crate::{
-    arguments::{Demo, Destination, Study, Train},
+    arguments::{Demo, Destination, Spread, Study, Train},
     console,
 };
 
@@ -20,7 +20,11 @@ pub fn run(Demo { out, force, mut overrides }: Demo) -> Result<()> {
     tracing::info!("simulated {} patients in {}", simulation.samples, cohort.display());
 
     let study = Study { file: Some(cohort.join("study.toml")), overrides, ..Study::default() };
-    train::run(Train { study, destination: Destination { out: run, force }, replicas: Some(1) })?;
+    train::run(Train {
+        study,
+        destination: Destination { out: run, force },
+        spread: Spread { workers: None, replicas: Some(1) },
+    })?;
     console::show(format!(
         "\nFor clusters and top features:\n  polyome explain {0}/run --out {0}/explained",
         folder.display()

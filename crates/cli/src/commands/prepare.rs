@@ -9,11 +9,16 @@ use crate::{
     output::{Claim, Command, Output},
 };
 
-pub fn check(Check { study, out, force }: Check) -> Result<()> {
+pub fn check(Check { study, spread, out, force }: Check) -> Result<()> {
+    let workers = spread.given()?;
     let study = study.resolve()?;
     let claim = Claim::new(Command::Check, files::of_check()).reading_study(&study);
     let output = out.map(|out| Output::open(&Destination { out, force }, claim)).transpose()?;
-    let check = start(&study, 0, false)?.check()?;
+    let runner = start(&study, 0, false)?;
+    let check = match workers {
+        Some(workers) => runner.check_for(workers)?,
+        None => runner.check()?,
+    };
     if console::display().quiet {
         check.overview.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     }

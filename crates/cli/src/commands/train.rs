@@ -10,13 +10,14 @@ use crate::{
     progress::Bars,
 };
 
-pub fn run(Train { study, destination, replicas }: Train) -> Result<()> {
+pub fn run(Train { study, destination, spread }: Train) -> Result<()> {
+    let workers = spread.given()?;
     let study = study.resolve()?;
     // Here a folder in use is the user's mistake. For a scheduler's coordinator it is worth another try.
     let output = open_output(&destination, &study).map_err(|error| Error::Input(error.to_string()))?;
-    if let Some(replicas) = replicas {
+    if let Some(workers) = workers {
         drop(output);
-        return launch::supervise(&study, &destination, replicas);
+        return launch::supervise(&study, &destination, workers);
     }
     let runner = start(&study, 0, true)?.with_checkpoints(&destination.out, destination.force);
     let training = runner.with_progress(&Bars::new()).train()?;

@@ -1,4 +1,4 @@
-//! `train --replicas`: starts a coordinator and its workers on this machine, replaces those that are lost, and
+//! `train --workers` and `--replicas`: starts a coordinator and its workers on this machine, replaces those that are lost, and
 //! leaves none behind.
 
 mod role;
@@ -13,7 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use polyome::cluster::{Credentials, Retries, shutdown};
+use polyome::cluster::{Credentials, Retries, Workers, shutdown};
 use polyome::{Error, Result, Settings, Study, checkpoints};
 use rustix::{
     fs::{MemfdFlags, memfd_create},
@@ -43,10 +43,11 @@ impl Drop for Process {
     }
 }
 
-pub fn supervise(study: &Study, destination: &Destination, replicas: usize) -> Result<()> {
-    let workers = study.settings().views.len() * replicas;
-    let settings = Settings { threads: study.threads_each(workers), ..study.settings().clone() };
-    tracing::info!("starting a coordinator and {workers} workers, {replicas} for each view");
+pub fn supervise(study: &Study, destination: &Destination, workers: Workers) -> Result<()> {
+    let size = workers.size(study.settings().views.len());
+    let settings = Settings { threads: study.threads_each(size), ..study.settings().clone() };
+    let each = if workers.count.is_none() { format!(", {} for each view", workers.replicas) } else { String::new() };
+    tracing::info!("starting a coordinator and {size} worker{}{each}", if size == 1 { "" } else { "s" });
     let run = || {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let parent = std::process::id();
@@ -58,11 +59,11 @@ pub fn supervise(study: &Study, destination: &Destination, replicas: usize) -> R
             display: console::display(),
             settings,
             destination: destination.clone(),
-            replicas,
+            workers,
             coordinator,
             credentials,
         };
-        let mut roles = vec![role; workers + 1];
+        let mut roles = vec![role; size + 1];
         for (rank, role) in roles[1..].iter_mut().enumerate() {
             role.rank = Some(rank);
             // The address is the coordinator's, and each worker takes a free port beside it.

@@ -1,4 +1,4 @@
-//! What a process started by `train --replicas` is told. It travels in a nameless file in memory, so no key is ever
+//! What a process started by `train --workers` is told. It travels in a nameless file in memory, so no key is ever
 //! on disk or on a command line, and a study of any size fits.
 
 use std::{
@@ -10,7 +10,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use polyome::cluster::Credentials;
+use polyome::cluster::{Credentials, Workers};
 use polyome::{Dataset, Error, Result, Settings, Study};
 use rustix::{
     fs::{MemfdFlags, memfd_create},
@@ -34,7 +34,7 @@ pub struct Role {
     pub display: Display,
     pub settings: Settings,
     pub destination: Destination,
-    pub replicas: usize,
+    pub workers: Workers,
     pub coordinator: SocketAddr,
     pub credentials: Credentials,
 }
@@ -75,13 +75,13 @@ impl Role {
         if tied.is_err() || Pid::as_raw(getppid()) as u32 != self.parent {
             crate::exit(crate::FAILURE);
         }
-        let Self { rank, settings, destination, replicas, coordinator, credentials, .. } = self;
+        let Self { rank, settings, destination, workers, coordinator, credentials, .. } = self;
         rank.inspect(|_| crate::memory::report_to_supervisor());
         let study = Study::new(&Dataset::new(), &settings)?;
         let runner = commands::start(&study, rank.unwrap_or(0), rank.is_none());
         let Some(rank) = rank else {
             let listener = io::stdin().as_fd().try_clone_to_owned().map_err(|error| Error::Lost(error.to_string()))?;
-            return commands::coordinate(&study, runner?, &destination, replicas, listener.into(), credentials);
+            return commands::coordinate(&study, runner?, &destination, workers, listener.into(), credentials);
         };
         match runner.and_then(|runner| runner.work(rank, coordinator.to_string(), None, credentials)) {
             // Either the coordinator or the supervisor reports it, once.

@@ -112,11 +112,10 @@ impl Coordinator {
         let tell = async |rank: u32, mut link: Link| {
             link.send(farewell());
             loop {
-                match link.receive().await {
+                match link.receive_any().await {
                     Ok(Packet { body: Body::Finished(_), .. }) => return Some(rank),
                     // It was still answering a request, which the farewell may have ended.
                     Ok(_) => {}
-                    Err(Error::Input(_)) => link.send(farewell()),
                     Err(_) => return None,
                 }
             }

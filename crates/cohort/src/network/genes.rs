@@ -1,78 +1,58 @@
-//! Turns a network of genes into one of a view's features, such as probes or miRNAs.
-//!
-//! With `A` giving each feature's genes, in shares that sum to 1, the result is `A (G + I) A'`, where the strongest
-//! edge of `G` has weight 1. Features are linked if their genes are, or are the same.
+//! Which genes each of a view's features, such as probes or miRNAs, belongs to.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use itertools::Itertools;
 
-use super::{
-    Network,
-    names::{Names, read_pairs},
-    too_many_edges,
-};
-use crate::{Error, Result, examples, limits::MOST_EDGES, text::is_missing};
+use super::names::{Names, read_pairs};
+use crate::{Error, Result, examples, text::is_missing};
 
+/// Features that have the same genes are one class, and there are far fewer classes than probes.
+#[derive(Clone)]
 pub struct GeneTable {
-    pub genes: Vec<String>,
+    /// Sorted.
+    pub genes: Arc<Vec<String>>,
+    /// Each class's genes, ascending. The first class has none.
+    pub classes: Arc<Vec<Vec<u32>>>,
     /// For each feature.
-    genes_of: Vec<Vec<u32>>,
+    pub class_of: Vec<u32>,
 }
 
 impl GeneTable {
     /// Each line has a feature and its genes, which Illumina's manifests separate with semicolons.
     pub fn read(path: &Path, features: &[String], names: &Names) -> Result<Self> {
-        let mut pairs = Vec::new();
+        let mut features_of: HashMap<String, Vec<u32>> = HashMap::new();
         read_pairs(path, |feature, genes| {
+            let found = names.find(feature);
             let genes = genes.split([';', ',']).map(str::trim).filter(|gene| !is_missing(gene) && *gene != ".");
-            pairs.extend(
-                genes.cartesian_product(names.find(feature)).map(|(gene, &feature)| (gene.to_owned(), feature)),
-            );
+            for gene in genes.filter(|_| !found.is_empty()) {
+                features_of.entry(gene.into()).or_default().extend(found);
+            }
         })?;
-        if pairs.is_empty() {
+        if features_of.is_empty() {
             return Err(Error::in_file(
                 path,
                 format!("its first column has none of the view's features, such as {}", examples(features)),
             ));
         }
-        pairs.sort_unstable();
-        pairs.dedup();
-        let mut table = Self { genes: Vec::new(), genes_of: vec![Vec::new(); features.len()] };
-        for (gene, pairs) in (0..).zip(pairs.chunk_by(|a, b| a.0 == b.0)) {
-            table.genes.push(pairs[0].0.clone());
-            pairs.iter().for_each(|(_, feature)| table.genes_of[*feature as usize].push(gene));
+        let (genes, features_of): (Vec<_>, Vec<_>) = features_of.into_iter().sorted_unstable().unzip();
+        let pairs = (0..).zip(features_of).flat_map(|(gene, own)| own.into_iter().map(move |feature| (feature, gene)));
+        let pairs = pairs.sorted_unstable().dedup().collect_vec();
+
+        let mut classes = vec![Vec::new()];
+        let mut known = HashMap::new();
+        let mut class_of = vec![0; features.len()];
+        for pairs in pairs.chunk_by(|a, b| a.0 == b.0) {
+            let own = pairs.iter().map(|&(_, gene)| gene).collect_vec();
+            class_of[pairs[0].0 as usize] = *known.entry(own).or_insert_with_key(|own| {
+                classes.push(own.clone());
+                classes.len() as u32 - 1
+            });
         }
-        Ok(table)
+        Ok(Self { genes: genes.into(), classes: classes.into(), class_of })
     }
 
-    pub fn project(&self, network: &Network, path: &Path) -> Result<Network> {
-        let mut neighbours = (0..self.genes.len()).map(|gene| vec![(gene, 1.0)]).collect_vec();
-        let strongest = network.strongest();
-        network.both_ways().for_each(|(a, b, weight)| neighbours[a as usize].push((b as usize, weight / strongest)));
-        let share = |feature: usize| (self.genes_of[feature].len() as f64).recip();
-        let mut features_of = vec![Vec::new(); self.genes.len()];
-        for (feature, genes) in self.genes_of.iter().enumerate() {
-            genes.iter().for_each(|&gene| features_of[gene as usize].push(feature));
-        }
-
-        let mut edges = Vec::new();
-        let mut weights = vec![0.0; self.genes_of.len()];
-        let mut reached = Vec::new();
-        for (feature, genes) in self.genes_of.iter().enumerate() {
-            for &(gene, weight) in genes.iter().flat_map(|&gene| &neighbours[gene as usize]) {
-                for &other in features_of[gene].iter().take_while(|&&other| other < feature) {
-                    reached.extend((weights[other] == 0.0).then_some(other));
-                    weights[other] += weight * share(feature) * share(other);
-                }
-            }
-            edges.extend(
-                reached.drain(..).map(|other| (other as u32, feature as u32, std::mem::take(&mut weights[other]))),
-            );
-            if edges.len() > MOST_EDGES {
-                return Err(too_many_edges(path));
-            }
-        }
-        Ok(Network::new(self.genes_of.len(), edges))
+    pub fn genes_of(&self, feature: usize) -> &[u32] {
+        &self.classes[self.class_of[feature] as usize]
     }
 }

@@ -1,34 +1,50 @@
-//! An undirected network over a view's features, and its Laplacian.
+//! An undirected network over a view's features, directly or through their genes.
 
 mod edges;
+mod former;
 mod genes;
+mod laplacian;
 mod names;
+mod projected;
 mod rewire;
+mod sampler;
 
 use std::path::Path;
 
 use crate::{
-    Error, Result, SparseRows, ViewSource, examples,
+    Error, Result, ViewSource, examples,
     formats::{memory, table_lines},
     limits::MOST_EDGES,
     matrix::base_name,
     seed::Seed,
 };
 use genes::GeneTable;
+pub use laplacian::{GeneShares, Laplacian};
 pub(crate) use names::Names;
+use projected::Projected;
+pub use sampler::EdgeSampler;
 
 /// Two nodes and a weight.
 type Edge = (u32, u32, f64);
 
 #[derive(Clone)]
 pub struct Network {
-    features: usize,
-    /// Each edge once, the lower feature first, sorted.
+    /// The features, or their genes.
+    nodes: usize,
+    /// Each edge once, the lower node first, sorted.
     edges: Vec<Edge>,
+    genes: Option<GeneTable>,
 }
 
-/// `D - G`, for the network `G` scaled to Frobenius norm 1. Each row starts with its diagonal cell.
-pub type Laplacian = SparseRows<f64>;
+#[derive(Clone, Copy, Default)]
+pub struct NetworkSize {
+    /// Between features.
+    pub edges: u64,
+    /// Those that have an edge.
+    pub linked_features: usize,
+    /// What is held in memory: the edges between nodes, and the features' genes.
+    pub stored_links: u64,
+}
 
 impl Network {
     /// Drops self-loops and zero weights. An edge given twice, in either direction, keeps its greater weight.
@@ -37,7 +53,7 @@ impl Network {
         edges.iter_mut().for_each(|(a, b, _)| (*a, *b) = ((*a).min(*b), (*a).max(*b)));
         edges.sort_unstable_by(|x, y| (x.0, x.1).cmp(&(y.0, y.1)).then(y.2.total_cmp(&x.2)));
         edges.dedup_by_key(|&mut (a, b, _)| (a, b));
-        Self { features, edges }
+        Self { nodes: features, edges, genes: None }
     }
 
     /// The view's network over its `features`, if it has one.
@@ -50,7 +66,7 @@ impl Network {
         let path = &lines.path.clone();
         let mut names = Names::new(features.iter().map(|name| base_name(name)));
         let table = source.genes.as_ref().map(|path| GeneTable::read(path, features, &names)).transpose()?;
-        let nodes = table.as_ref().map_or(features, |table| &table.genes);
+        let nodes = table.as_ref().map_or(features, |table| &table.genes[..]);
         if table.is_some() {
             names = Names::new(nodes.iter().map(String::as_str));
         }
@@ -73,22 +89,47 @@ impl Network {
         if network.edges.len() > MOST_EDGES {
             return Err(too_many_edges(path));
         }
-        table.map(|table| table.project(&network, path)).unwrap_or(Ok(network)).map(Some)
+        Ok(Some(Self { genes: table, ..network }))
     }
 
     /// The network among the `kept` features, which ascend.
     pub fn among(&self, kept: impl ExactSizeIterator<Item = usize>) -> Self {
-        let features = kept.len();
-        let mut places = vec![None; self.features];
+        if let Some(table) = &self.genes {
+            let class_of = kept.map(|feature| table.class_of[feature]).collect();
+            return Self { genes: Some(GeneTable { class_of, ..table.clone() }), edges: self.edges.clone(), ..*self };
+        }
+        let nodes = kept.len();
+        let mut places = vec![None; self.nodes];
         kept.zip(0..).for_each(|(feature, place)| places[feature] = Some(place));
         let edges =
             self.edges.iter().filter_map(|&(a, b, weight)| Some((places[a as usize]?, places[b as usize]?, weight)));
-        Self { features, edges: edges.collect() }
+        Self { nodes, edges: edges.collect(), genes: None }
     }
 
-    /// Each edge, with the names that [`Self::read`] would match to these `features`.
-    pub fn named_edges<'a>(&self, features: &'a [String]) -> impl Iterator<Item = ([&'a str; 2], f64)> {
-        self.edges.iter().map(|&(a, b, weight)| ([a, b].map(|end| base_name(&features[end as usize])), weight))
+    /// Each edge between nodes, with the names that [`Self::read`] would match to these `features`.
+    pub fn named_edges<'a>(&'a self, features: &'a [String]) -> impl Iterator<Item = ([&'a str; 2], f64)> {
+        let name = |node: u32| match &self.genes {
+            Some(table) => &table.genes[node as usize],
+            None => base_name(&features[node as usize]),
+        };
+        self.edges.iter().map(move |&(a, b, weight)| ([a, b].map(name), weight))
+    }
+
+    /// Likewise each feature with each of its genes, if the nodes are genes.
+    pub fn named_genes<'a>(&'a self, features: &'a [String]) -> Option<impl Iterator<Item = [&'a str; 2]>> {
+        let table = self.genes.as_ref()?;
+        let pairs = features.iter().enumerate().flat_map(|(feature, name)| {
+            table.genes_of(feature).iter().map(|&gene| [base_name(name), &table.genes[gene as usize]])
+        });
+        Some(pairs)
+    }
+
+    fn features(&self) -> usize {
+        self.genes.as_ref().map_or(self.nodes, |table| table.class_of.len())
+    }
+
+    fn projected(&self) -> Option<Projected> {
+        self.genes.as_ref().map(|table| Projected::new(self, table))
     }
 
     fn strongest(&self) -> f64 {
@@ -102,40 +143,31 @@ impl Network {
     /// A fingerprint of the edges and of `start`.
     pub fn digest(&self, start: Seed) -> Seed {
         let add = |seed: Seed, &(a, b, weight): &Edge| seed.mixed(bytemuck::bytes_of(&[a.into(), b.into(), weight]));
-        self.edges.iter().fold(start, add)
+        let of_edges = self.edges.iter().fold(start, add);
+        let Some(table) = &self.genes else { return of_edges };
+        (0..self.features()).fold(of_edges, |seed, feature| seed.mixed(bytemuck::cast_slice(table.genes_of(feature))))
     }
 
-    /// Each edge once: its two features and its weight.
-    pub fn edges(&self) -> &[Edge] {
-        &self.edges
+    /// Each edge between features once, with its weight. Where genes imply more than `most`, it gives about that many:
+    /// those of evenly spaced features.
+    pub fn some_edges(&self, most: u64) -> Vec<Edge> {
+        let Some(genes) = self.projected() else { return self.edges.clone() };
+        genes.edges(genes.size().edges.div_ceil(most).max(1) as usize)
     }
 
+    /// Between features.
     pub fn edge_count(&self) -> usize {
-        self.edges.len()
+        self.projected().map_or(self.edges.len(), |genes| genes.size().edges as usize)
     }
 
-    /// How many features have an edge.
-    pub fn linked_features(&self) -> usize {
-        let mut linked = vec![false; self.features];
+    pub fn size(&self) -> NetworkSize {
+        if let Some(genes) = self.projected() {
+            return genes.size();
+        }
+        let mut linked = vec![false; self.nodes];
         self.edges.iter().flat_map(|&(a, b, _)| [a, b]).for_each(|feature| linked[feature as usize] = true);
-        linked.into_iter().filter(|&linked| linked).count()
-    }
-
-    pub fn laplacian(&self) -> Laplacian {
-        // Dividing by the greatest weight first keeps the squares in range.
-        let greatest = self.strongest();
-        let norm = (2.0 * self.edges.iter().map(|edge| (edge.2 / greatest).powi(2)).sum::<f64>()).sqrt();
-
-        let scaled =
-            self.both_ways().map(|(row, column, weight)| (row as usize, column as i32, weight / greatest / norm));
-
-        let mut degrees = vec![0.0; self.features];
-        scaled.clone().for_each(|(row, _, weight)| degrees[row] += weight);
-        let diagonal = degrees.iter().enumerate().map(|(row, &degree)| (row, row as i32, degree));
-        SparseRows::from_cells(
-            self.features,
-            diagonal.chain(scaled.map(|(row, column, weight)| (row, column, -weight))),
-        )
+        let edges = self.edges.len() as u64;
+        NetworkSize { edges, linked_features: linked.into_iter().filter(|&linked| linked).count(), stored_links: edges }
     }
 }
 

@@ -4,71 +4,69 @@
 //! Each feature is standardised within the batch and cut at the normal sextiles. The bins' walls are sigmoids, which
 //! makes the estimate differentiable. This is the one term whose gradient comes from autograd.
 
+use std::ops::Range;
+
 use itertools::Itertools;
-use polyome_cohort::{Laplacian, seed::Seed};
+use polyome_cohort::{EdgeSampler, seed::Seed};
 use polyome_torch::Compute;
-use rand::RngExt;
-use rand_distr::weighted::WeightedIndex;
 use tch::Tensor;
+
+use crate::{Among, Result, Team};
 
 const WALLS: [f64; 5] = [-0.9674, -0.4307, 0.0, 0.4307, 0.9674];
 /// The width of a wall, in standard deviations.
 const SOFTNESS: f64 = 0.05;
-/// A network with more edges than this is sampled at each step.
-const EDGES_PER_STEP: usize = 256;
 
 pub struct InformationTerm {
-    edges: Vec<[i64; 2]>,
-    /// Each edge's part of `|G|^2`.
-    shares: Vec<f64>,
-    chooser: WeightedIndex<f64>,
+    edges: EdgeSampler,
+    /// The features whose rows of the decoder this shard updates.
+    own_features: Range<usize>,
     seed: Seed,
     compute: Compute,
 }
 
-/// The gradients are those of the term itself.
-pub struct Information {
-    pub value: Tensor,
-    pub to_embedding: Tensor,
-    /// The features that `to_features` has a row for.
-    pub features: Tensor,
-    pub to_features: Tensor,
-}
-
 impl InformationTerm {
-    /// The network has an edge.
-    pub fn new(laplacian: &Laplacian, seed: Seed, compute: Compute) -> Self {
-        let upper = laplacian.cells().filter(|&(row, column, _)| column as usize > row);
-        let (edges, shares): (_, Vec<_>) =
-            upper.map(|(row, column, value)| ([row as i64, column.into()], 2.0 * value.powi(2))).unzip();
-        Self { edges, chooser: WeightedIndex::new(&shares).expect("the shares sum to 1"), shares, seed, compute }
+    pub fn new(edges: EdgeSampler, own_features: Range<usize>, seed: Seed, compute: Compute) -> Self {
+        Self { edges, own_features, seed, compute }
     }
 
-    pub fn evaluate(&self, embedding: &Tensor, decoder: &Tensor, step: u64) -> Information {
-        let (chosen, shares) = if self.edges.len() <= EDGES_PER_STEP {
-            (self.edges.clone(), self.shares.clone())
-        } else {
-            let drawn = self.seed.numbered(step).generator().sample_iter(&self.chooser).take(EDGES_PER_STEP);
-            (drawn.map(|edge| self.edges[edge]).collect(), vec![(EDGES_PER_STEP as f64).recip(); EDGES_PER_STEP])
-        };
-        let features = chosen.iter().flatten().copied().sorted_unstable().dedup().collect_vec();
-        let end = |side: usize| {
-            let places = chosen.iter().map(|edge| features.partition_point(|&feature| feature < edge[side]) as i64);
-            self.compute.indices(&places.collect_vec())
-        };
-        let [first, second] = [end(0), end(1)];
-        let features = self.compute.indices(&features);
-        let leaves = [embedding.detach(), decoder.index_select(0, &features)].map(|leaf| leaf.set_requires_grad(true));
-        let bins = soft_bins(&leaves[1].mm(&leaves[0].tr()));
-        let similarity = normalised_information(&bins.index_select(0, &first), &bins.index_select(0, &second));
-        let value = similarity.square().dot(&self.compute.upload(&shares));
-        let gradients = Tensor::run_backward(&[&value], &leaves, false, false);
-        Information {
-            value: value.detach(),
-            to_embedding: gradients[0].shallow_clone(),
-            features,
-            to_features: gradients[1].shallow_clone(),
+    /// Adds `weight` times the gradients to this shard's rows of the embedding and of the decoder. Returns its part of
+    /// the term. That needs the whole batch and a few features of any slice, so every shard gathers those and repeats it.
+    pub fn add(
+        &self,
+        embedding: &Tensor,
+        decoder: &Tensor,
+        step: u64,
+        weight: f64,
+        [to_embedding, to_decoder]: [&mut Tensor; 2],
+        team: &mut Team,
+    ) -> Result<Tensor> {
+        let parts = team.all_gather(Among::Replicas, embedding)?;
+        let batch = Tensor::cat(&parts, 0);
+        if batch.size()[0] < 2 {
+            return Ok(self.compute.zeros(&[]));
         }
+        let (edges, shares): (Vec<_>, Vec<_>) = self.edges.draw(self.seed.numbered(step)).into_iter().unzip();
+        let features = edges.iter().flatten().map(|&end| end as usize).sorted_unstable().dedup().collect_vec();
+        let place = |feature: usize| features.partition_point(|&other| other < feature);
+        let own = place(self.own_features.start)..place(self.own_features.end);
+        let own_rows = features[own.clone()].iter().map(|feature| (feature - self.own_features.start) as i64);
+        let own_rows = self.compute.indices(&own_rows.collect_vec());
+        let rows = Tensor::cat(&team.all_gather(Among::All, &decoder.index_select(0, &own_rows))?, 0);
+
+        let leaves = [batch, rows].map(|leaf| leaf.set_requires_grad(true));
+        let bins = soft_bins(&leaves[1].mm(&leaves[0].tr()));
+        let [first, second] = [0, 1].map(|side| {
+            let places = edges.iter().map(|edge| place(edge[side] as usize) as i64);
+            bins.index_select(0, &self.compute.indices(&places.collect_vec()))
+        });
+        let value = normalised_information(&first, &second).square().dot(&self.compute.upload(&shares));
+        let gradients = Tensor::run_backward(&[&value * weight], &leaves, false, false);
+
+        let before = parts[..team.place.replica].iter().map(|part| part.size()[0]).sum();
+        *to_embedding += gradients[0].narrow(0, before, embedding.size()[0]);
+        let _ = to_decoder.index_add_(0, &own_rows, &gradients[1].narrow(0, own.start as i64, own.len() as i64));
+        Ok(value.detach() / team.place.among(Among::All).1 as f64)
     }
 }
 
@@ -94,9 +92,11 @@ fn normalised_information(first: &Tensor, second: &Tensor) -> Tensor {
 mod tests {
     use polyome_cohort::Network;
     use polyome_torch::to_vec;
+    use rand::RngExt;
     use rand_distr::StandardNormal;
 
     use super::*;
+    use crate::{NoLinks, Place};
 
     fn normal(seed: u64, rows: i64, columns: i64) -> Tensor {
         let values = Seed(seed).generator().sample_iter::<f64, _>(StandardNormal).take((rows * columns) as usize);
@@ -136,16 +136,20 @@ mod tests {
     fn the_gradient_matches_finite_differences_with_all_edges_or_a_sample() {
         for features in [6, 40] {
             let edges = (0..features).tuple_combinations().map(|(a, b)| (a, b, f64::from(a + b))).collect();
-            let term =
-                InformationTerm::new(&Network::new(features as usize, edges).laplacian(), Seed(0), Compute::EXACT);
+            let sampler = Network::new(features as usize, edges).edge_sampler();
+            let term = InformationTerm::new(sampler, 0..features as usize, Seed(0), Compute::EXACT);
             let embedding = normal(1, 50, 3);
             let decoder = normal(2, features.into(), 3);
             let nudges = (normal(3, 50, 3) * 1e-6, normal(4, features.into(), 3) * 1e-6);
-            let at = |sign: f64| term.evaluate(&(&embedding + &nudges.0 * sign), &(&decoder + &nudges.1 * sign), 1);
-            let found = at(0.0);
-            let slope = (found.to_embedding * &nudges.0).sum(None)
-                + (found.to_features * nudges.1.index_select(0, &found.features)).sum(None);
-            let ratio = (slope * 2.0 / (at(1.0).value - at(-1.0).value)).double_value(&[]);
+            let at = |sign: f64| {
+                let mut gradients = [embedding.zeros_like(), decoder.zeros_like()];
+                let team = &mut Team { place: &Place::alone(features as usize), links: &mut NoLinks };
+                let (embedding, decoder) = (&embedding + &nudges.0 * sign, &decoder + &nudges.1 * sign);
+                (term.add(&embedding, &decoder, 1, 1.0, gradients.each_mut(), team).unwrap(), gradients)
+            };
+            let (_, [to_embedding, to_decoder]) = at(0.0);
+            let slope = (to_embedding * &nudges.0).sum(None) + (to_decoder * &nudges.1).sum(None);
+            let ratio = (slope * 2.0 / (at(1.0).0 - at(-1.0).0)).double_value(&[]);
             assert!((ratio - 1.0).abs() < 1e-5, "{ratio}");
         }
     }

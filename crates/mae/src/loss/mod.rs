@@ -13,6 +13,7 @@ use polyome_torch::Compute;
 use tch::Tensor;
 
 use crate::{FitSettings, Fusion, Mixture, model::Head};
+pub use similarity::SIMILARITY_BLOCK;
 pub use target::TargetLoss;
 
 /// The task and similarity terms, with the head that the first one trains.

@@ -5,11 +5,15 @@
 //! `T = S / |S|`, and `D` the sum of `1 - C` over the views that the pair has. The term is `<T, D> / B`, so the
 //! Laplacian is never formed. `B` times the gradient to each `C` is `sign(C) (D - <T, D> T) / (|S| count)`,
 //! less `T` for a view's own.
+//!
+//! That costs `B^2`. A large batch is therefore dealt into blocks, and the term is its mean over them.
 
 use tch::Tensor;
 
 use super::unit_rows::UnitRows;
 
+/// The most samples in a block.
+pub const SIMILARITY_BLOCK: usize = 1024;
 /// The matrices are symmetric, so a CPU works on the upper triangle only, in strips of about this many rows.
 const STRIP_ROWS: i64 = 256;
 
@@ -34,6 +38,25 @@ struct Strip {
 
 /// `presence` is views x samples x 1, or `None` if no view is missing. The gradients are times `weight`.
 pub fn evaluate(views: &Tensor, fused: &Tensor, presence: Option<&Tensor>, weight: f64) -> Similarity {
+    let blocks = (fused.size()[0] as usize).div_ceil(SIMILARITY_BLOCK) as i64;
+    if blocks == 1 {
+        return of_block(views, fused, presence, weight);
+    }
+    let [value, mean] = [(); 2].map(|()| Tensor::zeros([], (fused.kind(), fused.device())));
+    let mut all = Similarity { value, mean, to_views: views.empty_like(), to_fused: fused.empty_like() };
+    for block in 0..blocks {
+        // In turn rather than in runs, since neighbouring ids often share a site or a batch.
+        let own = |matrix: &Tensor| matrix.slice(-2, block, None, blocks);
+        let found = of_block(&own(views), &own(fused), presence.map(own).as_ref(), weight / blocks as f64);
+        all.value += found.value / blocks;
+        all.mean += found.mean / blocks;
+        own(&all.to_views).copy_(&found.to_views);
+        own(&all.to_fused).copy_(&found.to_fused);
+    }
+    all
+}
+
+fn of_block(views: &Tensor, fused: &Tensor, presence: Option<&Tensor>, weight: f64) -> Similarity {
     let view_rows = UnitRows::of(views);
     let fused_rows = UnitRows::of(fused);
     let samples = fused.size()[0];
@@ -55,10 +78,10 @@ pub fn evaluate(views: &Tensor, fused: &Tensor, presence: Option<&Tensor>, weigh
     }
 
     let factor = 2.0 * weight / samples as f64;
-    let mut to_views = views.empty_like();
-    let mut to_fused = fused.empty_like();
-    let _ = view_rows.pull_back(&to_view_units, factor, &mut to_views);
-    let _ = fused_rows.pull_back(&to_fused_units, factor, &mut to_fused);
+    let mut to_views = views.zeros_like();
+    let mut to_fused = fused.zeros_like();
+    let _ = view_rows.add_pulled_back(&to_view_units, factor, &mut to_views);
+    let _ = fused_rows.add_pulled_back(&to_fused_units, factor, &mut to_fused);
     let summed = if presence.is_some() { 1 } else { units.len() as i64 };
     Similarity { value: alignment / samples, mean: totals.get(2) / (samples * samples * summed), to_views, to_fused }
 }

@@ -16,13 +16,13 @@ impl UnitRows {
         Self { unit: rows * &inverse_length, inverse_length }
     }
 
-    /// Given `factor * gradient` to the unit rows, writes the gradient to the rows they were made from.
+    /// Given `factor * gradient` to the unit rows, adds the gradient to the rows they were made from.
     /// Returns each unit row's inner product with its `gradient`.
-    pub fn pull_back(&self, gradient: &Tensor, factor: f64, into: &mut Tensor) -> Tensor {
+    pub fn add_pulled_back(&self, gradient: &Tensor, factor: f64, sum: &mut Tensor) -> Tensor {
         let along = Tensor::linalg_vecdot(&self.unit, gradient, -1).unsqueeze(-1);
         let factor = &self.inverse_length * factor;
-        let _ = gradient.mul_out(into, &factor);
-        let _ = into.addcmul_(&self.unit, &(factor * &along).neg_());
+        let _ = sum.addcmul_(gradient, &factor);
+        let _ = sum.addcmul_(&self.unit, &(factor * &along).neg_());
         along
     }
 }

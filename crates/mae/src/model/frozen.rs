@@ -1,14 +1,17 @@
 //! A view's exported model with its preprocessing. It works in f64, so that a sample's embedding does not depend,
 //! at any printed digit, on its batch, its replica or the device.
 
+use itertools::Itertools;
 use polyome_cohort::{Preprocessing, StoredWith, View};
 use polyome_torch::{Tensors, block_rows, stack_rows, widened};
 use tch::{Device, Kind, Tensor};
 
 use super::layers;
-use crate::{Result, rows::Block};
+use crate::{Among, Result, Team, rows::Block};
 
 pub const DECODER: &str = "decoder";
+/// A view's slices sum the first layer for this many samples at a time.
+const SUMMED_ROWS: usize = 4096;
 
 pub struct FrozenView {
     pub preprocessing: Preprocessing,
@@ -36,7 +39,10 @@ pub fn read_preprocessing(weights: &Tensors, features: usize) -> Result<Preproce
 
 impl FrozenView {
     pub fn new(weights: &Tensors, features: usize, device: Device) -> Result<Self> {
-        let preprocessing = read_preprocessing(weights, features)?;
+        let mut preprocessing = read_preprocessing(weights, features)?;
+        if weights.get(&block_name(0), &[0, -1]).is_ok() {
+            preprocessing.drop_placeholder();
+        }
         let mut inputs = preprocessing.inputs().len() as i64;
         let mut blocks = Vec::new();
         while blocks.is_empty() || weights.0.contains_key(&block_name(blocks.len())) {
@@ -71,25 +77,35 @@ impl FrozenView {
     }
 
     pub fn embed(&self, inputs: &Tensor) -> Tensor {
-        self.embed_filled(&inputs.nan_to_num(0.0, None, None))
+        self.finish(self.first_product(&inputs.nan_to_num(0.0, None, None)))
     }
 
-    fn embed_filled(&self, inputs: &Tensor) -> Tensor {
-        let first = self.blocks[1].addmm(&inputs.to_device(self.blocks[0].device()), &self.blocks[0]);
-        layers::forward(first, &self.blocks[2..]).swap_remove(self.blocks.len() / 2 - 1)
+    fn first_product(&self, inputs: &Tensor) -> Tensor {
+        inputs.to_device(self.blocks[0].device()).mm(&self.blocks[0])
     }
 
-    /// In main memory. `rows` are places in the view.
-    pub fn embed_rows(&self, view: &View, rows: &[usize]) -> Tensor {
+    fn finish(&self, first_product: Tensor) -> Tensor {
+        layers::forward(first_product + &self.blocks[1], &self.blocks[2..]).swap_remove(self.blocks.len() / 2 - 1)
+    }
+
+    /// In main memory. `rows` are places in the view, of which this and the team each have a slice.
+    pub(crate) fn embed_rows(&self, view: &View, rows: &[usize], team: &mut Team) -> Result<Tensor> {
         let preprocessing = &self.preprocessing;
         let inputs = preprocessing.inputs().len();
         let latent = self.blocks[self.blocks.len() - 1].size()[1];
         let embedding = Tensor::empty([rows.len() as i64, latent], (Kind::Double, Device::Cpu));
         let mut block = Block::new(inputs, Kind::Double);
-        for (rows, mut target) in rows.chunks(block_rows(inputs)).zip(embedding.split(block_rows(inputs) as i64, 0)) {
-            block.fill(rows, &|row, scaled| preprocessing.apply(&view.row(row), scaled));
-            target.copy_(&block.with_matrix(|matrix| self.embed_filled(matrix)));
+        for (rows, mut target) in rows.chunks(SUMMED_ROWS).zip(embedding.split(SUMMED_ROWS as i64, 0)) {
+            let depths = preprocessing.transformer.depths(view, rows, team)?;
+            let product = |places: &[usize]| {
+                block.fill(places, &|place, scaled| {
+                    preprocessing.apply_at_depth(&view.row(rows[place]), depths[place], scaled)
+                });
+                block.with_matrix(|matrix| self.first_product(matrix))
+            };
+            let products = (0..rows.len()).collect_vec().chunks(block_rows(inputs)).map(product).collect_vec();
+            target.copy_(&self.finish(team.all_reduce(Among::Slices, Tensor::cat(&products, 0))?));
         }
-        embedding
+        Ok(embedding)
     }
 }

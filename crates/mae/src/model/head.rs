@@ -15,7 +15,7 @@ pub struct Head {
 impl Head {
     pub fn new(inputs: usize, outputs: usize, seed: Seed, compute: Compute) -> Self {
         let parameters = Parameters::new(&[[inputs as i64, outputs as i64], [1, outputs as i64]], &compute);
-        initialise(&parameters.values[0], inputs as i64, seed);
+        initialise(&parameters.values[0], 0, inputs as i64, seed);
         Self { parameters }
     }
 

@@ -17,6 +17,7 @@ const NOISE_WINDOWS: u64 = 1 << 16;
 /// AdamW moves every weight about as far, so a unit's output moves with the number of its inputs. Wider views than
 /// this are turned down, or they would overshoot and drown the narrow ones.
 const FULL_GAIN_FEATURES: f64 = 256.0;
+const CACHED_NUMBERS: i64 = 1 << 17;
 
 pub struct InputLayer {
     pub width: i64,
@@ -40,7 +41,14 @@ pub struct Noise {
 }
 
 impl InputLayer {
-    pub fn new(plan: &ViewPlan, stored: &Tensor, feature_weights: Option<Tensor>, compute: Compute) -> Self {
+    /// `stored` may be a slice of a view that has so many `inputs`.
+    pub fn new(
+        plan: &ViewPlan,
+        stored: &Tensor,
+        inputs: usize,
+        feature_weights: Option<Tensor>,
+        compute: Compute,
+    ) -> Self {
         let width = plan.widths[0].into();
         let noise_seed = plan.seed.named("noise");
         let noise_windows = (plan.noise > 0.0).then(|| {
@@ -50,7 +58,7 @@ impl InputLayer {
         });
         let effective = if feature_weights.is_some() { stored.empty_like() } else { stored.shallow_clone() };
         let feature_weights = feature_weights.map(|weights| compute.place(&weights));
-        let gain = (FULL_GAIN_FEATURES / stored.size()[0] as f64).sqrt().min(1.0);
+        let gain = (FULL_GAIN_FEATURES / inputs as f64).sqrt().min(1.0);
         Self {
             width,
             gain,
@@ -74,14 +82,26 @@ impl InputLayer {
         &self.effective
     }
 
-    pub fn add_noise(&self, hidden: &mut Tensor, step: u64, keys: &[u64]) -> Option<Noise> {
-        let windows = self.noise_windows.as_ref()?;
+    /// What the slices sum: their part of the layer's product, and under it, if there is noise, their part of `|W_j|^2`.
+    pub fn with_squared_lengths(&self, hidden: Tensor) -> Tensor {
+        if self.noise_windows.is_none() {
+            return hidden;
+        }
+        // In parts that stay in the processor's cache.
+        let part_rows = if self.compute.device.is_cuda() { i64::MAX } else { CACHED_NUMBERS / self.width + 1 };
+        let parts = self.weight().split(part_rows.min(self.stored.size()[0].max(1)), 0).into_iter();
+        let squares = parts.map(|part| column_sums(&part.square())).reduce(|sum, part| sum + part);
+        Tensor::cat(&[hidden, squares.expect("there is a part")], 0)
+    }
+
+    /// From that sum to the layer's product with its noise.
+    pub fn with_noise(&self, summed: Tensor, step: u64, keys: &[u64]) -> (Tensor, Option<Noise>) {
+        let Some(windows) = &self.noise_windows else { return (summed, None) };
         let seed = self.noise_seed.numbered(step);
         let starts: Vec<_> = keys.iter().map(|&key| (seed.numbered(key).0 % NOISE_WINDOWS) as i64).collect();
         let draws = windows.index(&[Some(self.compute.indices(&starts))]);
-        let lengths = (column_sums(&self.weight().square()) + 1e-12).sqrt_();
-        let _ = hidden.addcmul_(&draws, &lengths);
-        Some(Noise { draws, lengths })
+        let lengths = (summed.narrow(0, -1, 1) + 1e-12).sqrt_();
+        (summed.slice(0, 0, -1, 1).addcmul(&draws, &lengths), Some(Noise { draws, lengths }))
     }
 
     /// Sets `to_weight` to the part of its gradient that comes through the noise.
@@ -94,10 +114,10 @@ impl InputLayer {
         };
     }
 
-    /// From the weighted `W`'s gradient to the stored one's.
-    pub fn finish_gradient(&self, to_weight: &mut Tensor) {
+    /// From the weighted `W`'s gradient to the stored one's, for the rows that `select` takes.
+    pub fn finish_gradient(&self, to_weight: &mut Tensor, select: impl Fn(&Tensor) -> Tensor) {
         if let Some(weights) = &self.feature_weights {
-            *to_weight *= weights;
+            *to_weight *= select(weights);
         }
     }
 

@@ -3,13 +3,16 @@
 //! Its logits are the sum of a linear function of the covariates and of each member's. A member has an encoder for
 //! each view, a fusion and a linear head. An autoencoder is a member, and so is a linear model of the views.
 
+mod feature_rows;
 mod frozen;
 mod fusion;
 mod head;
 mod input;
 mod layers;
+mod own_terms;
 mod parameters;
 mod probes;
+pub mod slices;
 mod view;
 
 use std::{collections::BTreeMap, path::Path};
@@ -25,7 +28,7 @@ pub use frozen::{FrozenView, with_linear_encoder};
 pub use fusion::Mixture;
 pub use head::Head;
 pub use parameters::Parameters;
-pub use view::{Pass, ViewModel};
+pub use view::{BatchRequest, FirstLayer, Pass, ViewModel};
 
 const FORMAT: Format = Format { name: "polyome-model", version: 2 };
 const COVARIATES: &str = "covariates";

@@ -1,11 +1,14 @@
 //! A model's parameters in one flat tensor, so that summing gradients and updating take one call each.
 
 use polyome_cohort::seed::Seed;
-use polyome_torch::{AdamW, Compute, Tensors};
+use polyome_torch::{AdamW, Compute, Tensors, block_rows};
 use rand::RngExt;
 use tch::Tensor;
 
 use crate::Result;
+
+pub const VALUES: &str = "values";
+pub const MOMENTS: &str = "moments";
 
 pub struct Parameters {
     /// Views of the flat values, one for each shape.
@@ -35,23 +38,29 @@ impl Parameters {
 
     pub fn state(&self) -> Tensors {
         let mut state = Tensors::default();
-        state.keep("values", &self.flat_values);
-        state.keep("moments", &self.optimizer.moments);
+        state.keep(VALUES, &self.flat_values);
+        state.keep(MOMENTS, &self.optimizer.moments);
         state
     }
 
     pub fn restore(&mut self, state: &Tensors) -> Result<()> {
-        for (name, tensor) in [("values", &mut self.flat_values), ("moments", &mut self.optimizer.moments)] {
+        for (name, tensor) in [(VALUES, &mut self.flat_values), (MOMENTS, &mut self.optimizer.moments)] {
             tensor.copy_(state.get(name, &tensor.size())?);
         }
         Ok(())
     }
 }
 
-/// Fills `block` uniformly within `1 / sqrt(inputs)` of zero, with the same numbers on every device.
-pub fn initialise(block: &Tensor, inputs: i64, seed: Seed) {
+/// Fills `block` uniformly within `1 / sqrt(inputs)` of zero, with the same numbers on every device. It is the rows of a
+/// matrix from `first_row` on, and gets the numbers that they would have there.
+pub fn initialise(block: &Tensor, first_row: usize, inputs: i64, seed: Seed) {
     let mut generator = seed.generator();
     let bound = (inputs as f64).sqrt().recip();
-    let values: Vec<f64> = (0..block.numel()).map(|_| generator.random_range(-bound..bound)).collect();
-    block.shallow_clone().copy_(&Tensor::from_slice(&values).view_as(block));
+    let mut draw = || generator.random_range(-bound..bound);
+    let width = block.size()[1] as usize;
+    (0..first_row * width).for_each(|_| _ = draw());
+    for mut rows in block.split(block_rows(width) as i64, 0) {
+        let values: Vec<f64> = (0..rows.numel()).map(|_| draw()).collect();
+        rows.copy_(&Tensor::from_slice(&values).view_as(&rows));
+    }
 }

@@ -7,14 +7,27 @@ use polyome_torch::{Precision, Tensors};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use crate::{LoadedView, Result};
+use crate::{LoadedView, Place, Result, Workers};
 
-/// Every view's shards. With `V` views, rank `r` is replica `r / V` of view `r % V`.
+/// A worker has at most one shard of each view.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ShardId {
+    pub rank: usize,
+    pub view: usize,
+}
+
+impl ShardId {
+    pub fn of(place: &Place) -> Self {
+        Self { rank: place.rank(), view: place.view }
+    }
+}
+
+/// Every worker's shards.
 pub trait Shards {
-    fn replicas(&self) -> usize;
+    fn workers(&self) -> Workers;
 
-    /// Gives request `r` to the shard of rank `r`, and returns the replies in the same order.
-    fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>>;
+    /// Returns the replies in the order of the requests. Those are of one kind, and a worker's come in order of view.
+    fn call(&mut self, requests: Vec<(ShardId, Request)>) -> Result<Vec<Reply>>;
 
     /// A shard whose process has been told to stop, and waits for a checkpoint.
     fn leaving(&self) -> Option<String> {
@@ -33,11 +46,11 @@ pub trait Shards {
 }
 
 impl<S: Shards + ?Sized> Shards for &mut S {
-    fn replicas(&self) -> usize {
-        S::replicas(self)
+    fn workers(&self) -> Workers {
+        S::workers(self)
     }
 
-    fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>> {
+    fn call(&mut self, requests: Vec<(ShardId, Request)>) -> Result<Vec<Reply>> {
         S::call(self, requests)
     }
 
@@ -54,20 +67,14 @@ impl<S: Shards + ?Sized> Shards for &mut S {
     }
 }
 
-/// A view's other replicas.
-pub trait Peers {
-    /// Replaces the contiguous `tensor` with its sum over all replicas, the same to the bit on each.
-    fn all_reduce(&mut self, tensor: &mut Tensor) -> Result<()>;
-}
-
 /// Samples are named by their place in the cohort. A shard gets only samples that it holds.
 #[derive(Debug)]
 pub enum Request {
-    /// Read the view's file. Answered by [`Reply::Axes`].
-    Describe,
+    /// Read the view's file, and keep its values if they will all be needed here. Answered by [`Reply::Axes`].
+    Describe { keeps_values: bool },
     /// Answered by [`Reply::Aligned`].
     Align(Align),
-    /// Fit the preprocessing and make a model, new or from a saved state. Answered by [`Reply::Prepared`].
+    /// Fit the preprocessing and make a new model. Answered by [`Reply::Prepared`].
     Begin {
         fit: String,
         plan: ViewPlan,
@@ -76,19 +83,20 @@ pub enum Request {
         fitting: Vec<u32>,
         /// A row `r` for each of `training`. Features are weighted by the lengths of the rows of `M' r`.
         contrasts: Option<Tensor>,
-        state: Option<Tensors>,
     },
-    /// Starts a step. Answered by the embedding.
+    /// Go on from this part of a saved state. Answered by [`Reply::Done`].
+    Restore(Tensors),
+    /// Starts a step. A view's first slice answers with the embedding, and the others with [`Reply::Done`].
     Embed(Embed),
     /// Completes it, and starts the `next`, so that a step costs one round trip. Answered by this shard's part of the
-    /// reconstruction, network and mutual-information terms under `terms`, and by the next `embedding`.
+    /// reconstruction, network and mutual-information terms under `terms`, and on a first slice by the next `embedding`.
     Step { gradient: Tensor, learning_rate: f64, next: Option<Embed> },
     /// `factor` has a row for each training sample. Answered, in its type, by `M' factor` over all replicas' rows,
     /// or with `and_back` by this shard's rows of `M M' factor`.
     Multiply { factor: Tensor, and_back: bool },
-    /// Embed without noise, in f64, with exported weights.
+    /// Embed without noise, in f64, with its part of exported weights. Answered as `Embed` is.
     Evaluate { samples: Vec<u32>, weights: Tensors },
-    /// Answered by what `Begin` needs to go on from here.
+    /// Answered by the weights that this shard updates, and their optimizer's state.
     Snapshot,
     /// Answered by the preprocessing and the weights.
     Export,
@@ -122,6 +130,10 @@ impl Reply {
         if let Self::Tensor(tensor) = self { Some(tensor) } else { None }
     }
 
+    pub(super) fn into_optional_tensor(self) -> Option<Option<Tensor>> {
+        if let Self::Done = self { Some(None) } else { self.into_tensor().map(Some) }
+    }
+
     pub(super) fn into_tensors(self) -> Option<Tensors> {
         if let Self::Tensors(tensors) = self { Some(tensors) } else { None }
     }
@@ -129,6 +141,7 @@ impl Reply {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Align {
+    pub place: Place,
     pub samples: Vec<String>,
     pub selection: Selection,
     /// The view's ids that are spelt differently in `samples`, with their places there.
@@ -144,10 +157,11 @@ impl Align {
     }
 }
 
+/// Apart from the `features`, every slice says the same.
 #[derive(Clone, Debug, Default)]
 pub struct Aligned {
     pub features: Vec<String>,
-    /// How many of them the file has.
+    /// How many of the view's the file has.
     pub found_features: u32,
     /// Of those.
     pub excluded_features: u32,
@@ -160,8 +174,11 @@ pub struct Aligned {
     /// Of those cells.
     pub checksums: Vec<u64>,
     pub network_edges: u64,
+    /// What it holds in memory for them.
+    pub network_links: u64,
     pub linked_features: u32,
-    /// Of the whole view and its network, so the same on every replica.
+    /// Of the whole view, and of that with its network, so the same on every shard.
+    pub values_digest: u64,
     pub digest: u64,
     pub is_packed: bool,
 }
@@ -171,10 +188,23 @@ pub struct Aligned {
 pub struct Prepared {
     /// For each of them, among the features that were kept.
     pub observed_cells: Vec<u32>,
+    /// How many of its features the model reads.
+    pub inputs: u32,
     pub choices: Choices,
     /// Whether a checkpoint of format 1 had the same preprocessing.
     pub is_as_in_format_1: bool,
     pub is_streamed: bool,
+}
+
+impl Prepared {
+    /// Makes this the account of one more slice of the view too.
+    pub(super) fn add_slice(&mut self, other: &Self) {
+        self.observed_cells.iter_mut().zip(&other.observed_cells).for_each(|(own, other)| *own += other);
+        self.choices.status_counts.iter_mut().zip(other.choices.status_counts).for_each(|(own, other)| *own += other);
+        self.inputs += other.inputs;
+        self.is_as_in_format_1 &= other.is_as_in_format_1;
+        self.is_streamed |= other.is_streamed;
+    }
 }
 
 /// What a view needs to know of a fit.

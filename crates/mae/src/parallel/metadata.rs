@@ -2,7 +2,7 @@
 
 use itertools::izip;
 
-use crate::{Aligned, Error, Result};
+use crate::{Aligned, Error, Place, Result, WorkerLayout};
 
 pub struct CohortMetadata {
     /// Sorted. Elsewhere a sample is named by its place here.
@@ -10,6 +10,7 @@ pub struct CohortMetadata {
     pub views: Vec<ViewMetadata>,
     /// Whether a sample needs every view to count as measured.
     pub needs_all: bool,
+    pub layout: WorkerLayout,
 }
 
 pub struct ViewMetadata {
@@ -20,7 +21,7 @@ pub struct ViewMetadata {
     pub levels: Vec<f32>,
     /// Of those cells.
     pub checksums: Vec<u64>,
-    /// The first replica's answer.
+    /// The first shard's answer, with the features of all slices.
     pub aligned: Aligned,
 }
 
@@ -57,20 +58,28 @@ impl CohortMetadata {
 }
 
 impl ViewMetadata {
-    /// From the answer of each replica, for a cohort of so many samples.
-    pub(super) fn of_replicas(name: String, answers: &[&Aligned], samples: usize) -> Result<Self> {
-        if let Some(replica) = answers.iter().position(|answer| answer.digest != answers[0].digest) {
-            let cure = "Give every worker the same files";
-            return Err(Error::Input(format!("replicas 0 and {replica} of view {name} read different data. {cure}")));
+    /// From the answer of each of its shards, for a cohort of so many samples.
+    pub(super) fn of_shards(name: String, mut shards: Vec<(Place, Aligned)>, samples: usize) -> Result<Self> {
+        if let Some((place, _)) = shards.iter().find(|(_, answer)| answer.digest != shards[0].1.digest) {
+            let who = match place.slice {
+                0 => format!("replicas 0 and {}", place.replica),
+                _ => format!("workers {} and {}", shards[0].0.rank(), place.rank()),
+            };
+            return Err(Error::Input(format!(
+                "{who} of view {name} read different data. Give every worker the same files"
+            )));
         }
+        let first_replica = shards.iter_mut().filter(|(place, _)| place.replica == 0);
+        let features = first_replica.flat_map(|(_, answer)| std::mem::take(&mut answer.features)).collect();
         let mut view = Self {
             name,
             observed_cells: vec![0; samples],
             levels: vec![f32::NAN; samples],
             checksums: vec![0; samples],
-            aligned: answers[0].clone(),
+            aligned: Aligned { features, ..shards[0].1.clone() },
         };
-        let rows = answers.iter().flat_map(|own| izip!(&own.samples, &own.observed_cells, &own.levels, &own.checksums));
+        let answers = shards.iter().filter(|(place, _)| place.slice == 0).map(|(_, answer)| answer);
+        let rows = answers.flat_map(|own| izip!(&own.samples, &own.observed_cells, &own.levels, &own.checksums));
         for (&sample, &cells, &level, &checksum) in rows {
             let sample = sample as usize;
             *view.observed_cells.get_mut(sample).ok_or_else(|| Error::unexpected("an unknown sample"))? = cells;

@@ -31,7 +31,7 @@ impl<'a, 'shards> Products<'a, 'shards> {
     ) -> Result<Self> {
         let plan = ViewPlan { precision, widths: vec![1], ..ViewPlan::default() };
         let preparation = Preparation { name, training: rows, fitting, contrasts: None };
-        let fit = ActiveFit::begin(client, preparation, |_| plan.clone(), |_| None)?;
+        let fit = ActiveFit::begin(client, preparation, |_| plan.clone())?;
         Ok(Self { used: vec![true; fit.prepared.len()], rows: fit.client.partition(rows), fit })
     }
 
@@ -54,7 +54,7 @@ impl<'a, 'shards> Products<'a, 'shards> {
         context.interruption(self.fit.client).map_or(Ok(()), Err)?;
         let parts = self.multiply(factor, true)?;
         let mut sum = factor.zeros_like();
-        for (shard, part) in self.rows.shards.iter().zip(parts).filter(|(shard, _)| self.used[shard.view]) {
+        for (shard, part) in self.rows.shards.iter().zip(parts).filter(|(shard, _)| self.used[shard.id.view]) {
             if !has_shape(&part, &[shard.samples.len() as i64, factor.size()[1]]) || part.kind() != sum.kind() {
                 return Err(Error::unexpected(format!("a product of shape {:?}", part.size())));
             }
@@ -69,8 +69,10 @@ impl<'a, 'shards> Products<'a, 'shards> {
     /// `model` with one more member, whose weights are `M' factor`.
     pub fn add_member(&mut self, model: Model, factor: &Tensor) -> Result<Model> {
         let outputs = factor.size()[1];
-        let products = self.multiply(factor, false)?;
-        let exported = self.fit.export()?.into_iter().zip(products);
+        let parts = self.multiply(factor, false)?.into_iter().zip(&self.rows.shards);
+        let by_view = parts.filter(|(_, shard)| shard.replica == 0).chunk_by(|(_, shard)| shard.id.view);
+        let joined = by_view.into_iter().map(|(_, slices)| Tensor::cat(&slices.map(|(part, _)| part).collect_vec(), 0));
+        let exported = self.fit.export()?.into_iter().zip(joined);
         let pad = |product: Tensor| product.constant_pad_nd([0, outputs - product.size()[1]]);
         let views = exported.map(|(weights, product)| with_linear_encoder(weights, &pad(product))).collect_vec();
         let head = Tensor::eye(outputs, tch::kind::DOUBLE_CPU).repeat([views.len() as i64, 1]);
@@ -80,8 +82,8 @@ impl<'a, 'shards> Products<'a, 'shards> {
     /// Views that are not used get no columns.
     fn multiply(&mut self, factor: &Tensor, and_back: bool) -> Result<Vec<Tensor>> {
         let request = |shard: &ShardRows| {
-            let columns = factor.narrow(1, 0, if self.used[shard.view] { factor.size()[1] } else { 0 });
-            Request::Multiply { factor: shard.select(&columns, Tensor::from_slice).contiguous(), and_back }
+            let columns = factor.narrow(1, 0, if self.used[shard.id.view] { factor.size()[1] } else { 0 });
+            (shard.id, Request::Multiply { factor: shard.select(&columns, Tensor::from_slice).contiguous(), and_back })
         };
         let matrix = |reply: Reply| {
             reply.into_tensor().filter(|product| product.dim() == 2).map(|product| product.to_device(Device::Cpu))

@@ -33,6 +33,12 @@ impl Block {
     }
 
     pub fn fill(&mut self, rows: &[usize], read_row: &(impl Fn(usize, &mut Vec<f64>) + Sync + ?Sized)) {
+        // A slice of a view may have no feature that is kept.
+        if self.features == 0 {
+            self.cells = HostBuffer::zeros(&[rows.len() as i64, 0], self.kind);
+            (self.energies, self.missing) = (vec![0.0; rows.len()], vec![Vec::new(); rows.len()]);
+            return;
+        }
         let row_bytes = self.features * self.kind.elt_size_in_bytes();
         let is_wide = self.kind == Kind::Double;
         if self.cells.as_ref().len() < rows.len() * row_bytes {

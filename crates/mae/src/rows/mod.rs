@@ -6,10 +6,13 @@
 mod blocks;
 mod missing;
 
-use std::thread::{self, JoinHandle};
+use std::{
+    ops::Range,
+    thread::{self, JoinHandle},
+};
 
 use itertools::Itertools;
-use polyome_torch::{Compute, TransposedProduct, block_rows};
+use polyome_torch::{Compute, TransposedProduct, add_product, block_rows, product};
 use tch::{Kind, Tensor};
 
 pub use blocks::Block;
@@ -38,6 +41,18 @@ pub struct BatchRows {
     pub matrix: Tensor,
     pub energy: f64,
     pub missing: Option<Missing>,
+}
+
+impl BatchRows {
+    /// `M weights`.
+    pub fn times(&self, weights: &Tensor) -> Tensor {
+        product(&self.matrix, weights)
+    }
+
+    /// Adds these features' rows of `M' factor` to `sum`.
+    pub fn add_transposed_times(&self, features: Range<usize>, factor: &Tensor, sum: &mut Tensor) {
+        add_product(sum, &self.matrix.narrow(1, features.start as i64, features.len() as i64).tr(), factor);
+    }
 }
 
 impl TrainingRows {

@@ -45,10 +45,11 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
         let contrasts = (train.feature_weighting && outputs > 0)
             .then(|| contrasts(fit.task, &design(fit.task, fit.training).mm(&baseline), fit.training));
         let cohort = client.cohort.clone();
+        let widths = model.hidden.iter().chain([&model.latent]).map(|&width| width as u32).collect_vec();
         let plan = |view: usize| ViewPlan {
             seed: seed.named("view").named(&cohort.views[view].name),
             precision: *precision,
-            widths: model.hidden.iter().chain([&model.latent]).map(|&width| width as u32).collect(),
+            widths: widths.clone(),
             reconstruction: loss.reconstruction,
             network: loss.network,
             mutual_information: loss.mutual_information,
@@ -62,8 +63,8 @@ impl<'a, 'shards> Trainer<'a, 'shards> {
             fitting: fit.training,
             contrasts: contrasts.as_ref(),
         };
-        let saved = |view| state.map(|state| state.part(&view_prefix(view)));
-        let active = ActiveFit::begin(client, preparation, plan, saved)?;
+        let mut active = ActiveFit::begin(client, preparation, plan)?;
+        state.iter().try_for_each(|state| active.restore(|view| state.part(&view_prefix(view)), &widths))?;
 
         let mut shared = SharedTerms::new(fit.settings, cohort.views.len(), outputs, seed, compute);
         if let (Some(head), Some(state)) = (&mut shared.head, state) {

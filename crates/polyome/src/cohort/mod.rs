@@ -58,12 +58,18 @@ pub fn check_keys(settings: &Settings, axes: &[Axes], clinical: Option<&Clinical
 pub fn align<'a>(
     settings: &Settings,
     shards: Box<dyn Shards + 'a>,
+    axes: Vec<Axes>,
     mut layout: Layout,
     features: Vec<Option<Vec<String>>>,
 ) -> Result<(ShardClient<'a>, Notes)> {
     let notes = std::mem::take(&mut layout.notes);
-    let wanted = settings.views.keys().cloned().zip(features).map(|(name, features)| WantedView { name, features });
-    let client = ShardClient::align(shards, wanted.collect(), layout, settings.data.complete_samples)?;
+    let wanted = settings.views.iter().zip(features);
+    let wanted = wanted.map(|((name, view), features)| WantedView {
+        name: name.clone(),
+        features,
+        most_kept: view.top_variance,
+    });
+    let client = ShardClient::align(shards, wanted.collect(), axes, layout, settings.data.complete_samples)?;
     if client.cohort.measured_samples().is_empty() {
         let has_any = client.cohort.views.iter().any(|view| view.sample_count() > 0);
         return Err(Error::Input(if has_any {
@@ -102,8 +108,7 @@ impl<'a> Cohort<'a> {
         let axes = describe_views(&mut *shards, settings.views.len())?;
         check_keys(settings, &axes, clinical.as_deref())?;
         let layout = Layout::settle(&axes, clinical.as_deref_mut())?;
-        drop(axes);
-        let (client, notes) = align(settings, shards, layout, vec![None; settings.views.len()])?;
+        let (client, notes) = align(settings, shards, axes, layout, vec![None; settings.views.len()])?;
         let metadata = client.cohort.clone();
         let clinical = clinical.as_deref();
 

@@ -33,7 +33,7 @@ pub fn read(runner: &Runner, known: &[KnownView], clinical: Option<&mut Clinical
     let found = izip!(&axes, &sources, &given).map(|(axes, source, view)| orient(axes, source, &view.schema.features));
     let layout = Layout::with_features(&axes, &found.try_collect::<_, Vec<_>, _>()?, clinical)?;
     let features = given.iter().map(|view| Some(view.schema.features.clone())).collect();
-    let (client, notes) = align(settings, shards, layout, features)?;
+    let (client, notes) = align(settings, shards, axes, layout, features)?;
     runner.log.views(&client.cohort, &notes);
     Ok(client)
 }

@@ -58,7 +58,6 @@ impl<'a> TrainingRun<'a> {
     /// Trains from the last checkpoint to the end.
     pub fn attempt(&mut self, shards: Box<dyn Shards + '_>) -> Result<Training> {
         let settings = self.runner.settings;
-        let replicas = shards.replicas();
         let mut cohort = Cohort::assemble(settings, self.clinical.as_mut(), shards, Purpose::Training)?;
         let is_first = self.identity.is_none();
         let [training, validation] = [Split::Train, Split::Validation].map(|split| cohort.samples_in(&[split]));
@@ -97,7 +96,8 @@ impl<'a> TrainingRun<'a> {
             "resumed_from_step": learned.fitted.resumed_from_step,
             "recipe": learned.recipe,
             "threads": polyome_torch::threads(),
-            "replicas": replicas,
+            "replicas": metadata.layout.replicas,
+            "layout": crate::layout::summary(&metadata.layout, metadata),
         });
         let samples = Table::new()
             .column("sample", predictions.samples.iter().map(|id| inert(id)))
@@ -137,7 +137,11 @@ impl<'a> TrainingRun<'a> {
         };
         let kept = metadata.views.iter().zip(settings.views.values()).map(most_kept).collect_vec();
         let estimate = MemoryEstimate::of(&settings.fit(), task, training, metadata, &kept, settings.data.streaming);
-        log.memory(&metadata.views, &estimate);
+        if metadata.layout.size() > 1 {
+            log.layout(&metadata.layout, metadata, &estimate);
+        } else {
+            log.memory(&metadata.views, &estimate);
+        }
         log.say(format!("device: {device}"));
     }
 }

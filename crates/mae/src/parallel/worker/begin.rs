@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::Preprocessing;
-use polyome_torch::{Compute, has_shape, to_vec};
+use itertools::Itertools;
+use polyome_cohort::{Network, Peers, Preprocessing};
+use polyome_torch::{Compute, has_shape, release_free_memory};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use super::{Shard, ViewFit, positions};
-use crate::{Error, Peers, Prepared, Result, TrainingRows, ViewModel, ViewPlan};
+use crate::{Among, Error, Links, Prepared, Result, Team, TrainingRows, ViewModel, ViewPlan};
 
 /// On a CPU, a packed view that would take more than this is streamed.
 const RESIDENT_BYTES: usize = 256 << 20;
@@ -43,62 +44,53 @@ impl Shard {
         training: Vec<u32>,
         fitting: &[u32],
         contrasts: Option<Tensor>,
-        peers: &mut dyn Peers,
+        links: &mut dyn Links,
     ) -> Result<(ViewFit, Prepared)> {
         let loaded = self.source.loaded()?;
+        let team = &mut loaded.team(links);
         let view = loaded.view.clone();
         let rows = positions(&training, &loaded.view.samples)?;
         if plan.widths.is_empty() || contrasts.as_ref().is_some_and(|r| !has_shape(r, &[rows.len() as i64, -1])) {
             return Err(Error::unexpected("a fit without layers, or with contrasts for other rows"));
         }
-        let fitting = positions(fitting, &view.samples)?;
-        let fitted = Preprocessing::fit(&view, &fitting, &self.source.settings, &mut Replicas(peers))?;
+        let fitted = Preprocessing::fit(&view, &positions(fitting, &view.samples)?, &self.source.settings, team)?;
         let preprocessing = Arc::new(fitted.preprocessing);
         let is_as_in_format_1 = fitted.is_as_in_format_1;
 
         let compute = Compute::new(self.device, plan.precision);
         let shape = [rows.len(), preprocessing.inputs().len()];
         let is_streamed = self.streaming.applies(shape[0] * shape[1], view.is_packed(), &compute);
-        let shared = preprocessing.clone();
-        let read_row = Arc::new(move |row: usize, scaled: &mut Vec<f64>| shared.apply(&view.row(rows[row]), scaled));
-        let mut data = TrainingRows::new(shape, read_row, contrasts.as_ref(), is_streamed, compute);
+        let (shared, depths) = (preprocessing.clone(), preprocessing.transformer.depths(&view, &rows, team)?);
+        let read_row =
+            move |row: usize, scaled: &mut Vec<f64>| shared.apply_at_depth(&view.row(rows[row]), depths[row], scaled);
+        let mut data = TrainingRows::new(shape, Arc::new(read_row), contrasts.as_ref(), is_streamed, compute);
         let feature_weights =
-            data.contrast_products.take().map(|products| feature_weights(products, peers)).transpose()?;
+            data.contrast_products.take().map(|products| feature_weights(products, team)).transpose()?;
 
         let observed_cells = std::mem::take(&mut data.observed_cells);
         let choices = preprocessing.choices();
-        let prepared = Prepared { observed_cells, choices, is_as_in_format_1, is_streamed };
-        let network = loaded.network.as_ref().map(|network| network.among(preprocessing.inputs()));
+        let prepared = Prepared { observed_cells, inputs: shape[1] as u32, choices, is_as_in_format_1, is_streamed };
+        let network = loaded.network.as_ref().filter(|_| plan.network + plan.mutual_information > 0.0);
+        let network = network.map(|network| among_inputs(network, &preprocessing, team)).transpose()?;
         let network =
             network.map(|network| if plan.is_rewired { network.rewired(plan.seed.named("rewiring")) } else { network });
-        let laplacian = network.filter(|network| network.edge_count() > 0).map(|network| network.laplacian());
-        let model = ViewModel::new(plan, data, feature_weights, laplacian.as_ref());
-        Ok((ViewFit { preprocessing, training, model, open_step: None }, prepared))
+        let model = ViewModel::new(plan, data, feature_weights, network.as_ref(), team)?;
+        drop(network);
+        release_free_memory();
+        Ok((ViewFit { loaded: loaded.clone(), preprocessing, training, model, open_step: None }, prepared))
     }
 }
 
-struct Replicas<'a>(&'a mut dyn Peers);
-
-impl polyome_cohort::Peers for Replicas<'_> {
-    fn sum_over_replicas(&mut self, own: Vec<f64>) -> polyome_cohort::Result<Vec<f64>> {
-        let mut sums = Tensor::from_slice(&own);
-        self.0.all_reduce(&mut sums).map_err(|error| polyome_cohort::Error::Lost(error.to_string()))?;
-        Ok(to_vec(&sums))
-    }
-
-    fn gather_slices(&mut self, own: Vec<f64>) -> polyome_cohort::Result<Vec<Vec<f64>>> {
-        Ok(vec![own])
-    }
-
-    fn slice(&self) -> usize {
-        0
-    }
+/// Those of all slices.
+fn among_inputs(network: &Network, preprocessing: &Preprocessing, team: &mut Team) -> Result<Network> {
+    let own = preprocessing.inputs().map(|feature| (team.place.features().start + feature) as f64).collect_vec();
+    Ok(network.among(team.gather_slices(own)?.concat().into_iter().map(|feature| feature as usize)))
 }
 
-/// Each feature's association with the target, scaled to a mean square of 1.
-fn feature_weights(mut products: Tensor, peers: &mut dyn Peers) -> Result<Tensor> {
-    peers.all_reduce(&mut products)?;
+/// Each feature's association with the target, scaled to a mean square of 1 over the whole view.
+fn feature_weights(products: Tensor, team: &mut Team) -> Result<Tensor> {
     // The small addend makes the weights equal where no feature has any association.
-    let squares = products.square().sum_dim_intlist(1, true, None) + 1e-12;
-    Ok((&squares / squares.mean(None)).sqrt())
+    let squares = team.all_reduce(Among::Replicas, products)?.square().sum_dim_intlist(1, true, None) + 1e-12;
+    let mean = Tensor::cat(&team.all_gather(Among::Slices, &squares)?, 0).mean(None);
+    Ok((squares / mean).sqrt())
 }

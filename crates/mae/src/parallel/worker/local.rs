@@ -1,50 +1,38 @@
-//! Every view in this process, with one replica each.
+//! Every view in this process, whole.
 
 use std::sync::Arc;
 
 use polyome_cohort::ViewSource;
-use tch::{Device, Tensor};
+use tch::Device;
 
-use crate::{LoadedView, Peers, Place, Reply, Request, Result, Shard, Shards, Streaming};
+use super::{Shard, ShardSet};
+use crate::{LoadedView, NoLinks, Reply, Request, Result, ShardId, Shards, Streaming, Workers};
 
-pub struct LocalShards(Vec<Shard>);
-
-struct NoPeers;
+pub struct LocalShards(ShardSet);
 
 impl LocalShards {
     pub fn new(sources: impl IntoIterator<Item = ViewSource>, device: Device, streaming: Streaming) -> Self {
-        Self(
-            sources
-                .into_iter()
-                .map(|source| Shard::new(source, Place { replica: 0, replicas: 1 }, device, streaming))
-                .collect(),
-        )
+        Self(ShardSet::new(sources, device, streaming))
     }
 }
 
 impl Shards for LocalShards {
-    fn replicas(&self) -> usize {
-        1
+    fn workers(&self) -> Workers {
+        Workers::ALONE
     }
 
-    fn call(&mut self, requests: Vec<Request>) -> Result<Vec<Reply>> {
-        let answers = self.0.iter_mut().zip(requests).map(|(shard, request)| shard.answer(request, &mut NoPeers));
-        answers.collect()
+    fn call(&mut self, requests: Vec<(ShardId, Request)>) -> Result<Vec<Reply>> {
+        self.0.answer(requests.into_iter().map(|(id, request)| (id.view, request)).collect(), &mut NoLinks)
     }
 
     fn fork(&self) -> Option<Box<dyn Shards + Send>> {
+        let Self(ShardSet(shards)) = self;
         let fork = |shard: &Shard| Shard { source: shard.source.fork(), fit: None, ..*shard };
-        let is_on_cpu = self.0.iter().all(|shard| shard.device == Device::Cpu);
-        if is_on_cpu { Some(Box::new(Self(self.0.iter().map(fork).collect()))) } else { None }
+        let is_on_cpu = shards.iter().all(|shard| shard.device == Device::Cpu);
+        if is_on_cpu { Some(Box::new(Self(ShardSet(shards.iter().map(fork).collect())))) } else { None }
     }
 
     fn loaded(&self) -> Option<Vec<Arc<LoadedView>>> {
-        self.0.iter().map(|shard| shard.source.loaded().ok().cloned()).collect()
-    }
-}
-
-impl Peers for NoPeers {
-    fn all_reduce(&mut self, _: &mut Tensor) -> Result<()> {
-        Ok(())
+        self.0.0.iter().map(|shard| shard.source.loaded().ok().cloned()).collect()
     }
 }

@@ -1,25 +1,29 @@
-//! One replica of one view: its rows, its copy of the view's model, and its answers to the loop.
+//! A worker's shards, and their answers to the loop. A shard is one replica of one slice of a view: its cells and its
+//! part of the view's model.
 
 mod begin;
-mod information;
 mod local;
 mod source;
+mod step;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use polyome_cohort::{Preprocessing, ViewSource};
 use polyome_torch::{Tensors, has_shape};
-use tch::{Device, Tensor};
+use tch::Device;
 
-use super::message::{EMBEDDING, TERMS};
-use crate::{Embed, Error, FrozenView, Peers, Reply, Request, Result, ViewModel, model::Pass};
+use crate::{Among, Error, FrozenView, Links, Reply, Request, Result, Team, ViewModel, model::Pass};
 use source::Source;
 
 pub use begin::Streaming;
 pub use local::LocalShards;
-pub use source::{LoadedView, Place};
+pub use source::LoadedView;
 
-pub struct Shard {
+/// A shard for each view. Those that the layout does not give to this worker stay empty.
+pub struct ShardSet(Vec<Shard>);
+
+struct Shard {
     source: Source,
     device: Device,
     streaming: Streaming,
@@ -27,85 +31,76 @@ pub struct Shard {
 }
 
 struct ViewFit {
+    loaded: Arc<LoadedView>,
     preprocessing: Arc<Preprocessing>,
     /// The sample of each row of the model's data.
     training: Vec<u32>,
     model: ViewModel,
     /// The step that awaits its gradient.
-    open_step: Option<(u64, Pass)>,
+    open_step: Option<Pass>,
+}
+
+impl ShardSet {
+    pub fn new(sources: impl IntoIterator<Item = ViewSource>, device: Device, streaming: Streaming) -> Self {
+        let shard = |source| Shard { source: Source::new(source), device, streaming, fit: None };
+        Self(sources.into_iter().map(shard).collect())
+    }
+
+    /// The `requests` are of one kind, each with its view, in ascending order. Every worker takes the views in that
+    /// order, so none can wait for another that waits for it.
+    pub fn answer(&mut self, requests: Vec<(usize, Request)>, links: &mut dyn Links) -> Result<Vec<Reply>> {
+        let views = requests.iter().map(|(view, _)| *view).collect_vec();
+        if !views.is_sorted_by(|a, b| a < b) || views.last().is_some_and(|&view| view >= self.0.len()) {
+            return Err(Error::unexpected("requests for unknown views, or out of order"));
+        }
+        match requests.first() {
+            Some((_, Request::Embed(_) | Request::Step { .. })) => return self.step(requests, links),
+            // The last fit's data go first, so that the device never holds both.
+            Some((_, Request::Begin { .. })) => self.0.iter_mut().for_each(|shard| shard.fit = None),
+            Some((_, Request::Align(_))) => {
+                for (view, shard) in self.0.iter_mut().enumerate() {
+                    shard.fit = None;
+                    if !views.contains(&view) {
+                        shard.source.unload();
+                    }
+                }
+            }
+            _ => {}
+        }
+        requests.into_iter().map(|(view, request)| self.0[view].answer(request, links)).collect()
+    }
 }
 
 impl Shard {
-    pub fn new(source: ViewSource, place: Place, device: Device, streaming: Streaming) -> Self {
-        Self { source: Source::new(source, place), device, streaming, fit: None }
-    }
-
-    pub fn answer(&mut self, request: Request, peers: &mut dyn Peers) -> Result<Reply> {
+    fn answer(&mut self, request: Request, links: &mut dyn Links) -> Result<Reply> {
         Ok(match request {
-            Request::Describe => Reply::Axes(self.source.describe()?),
+            Request::Describe { keeps_values } => Reply::Axes(self.source.describe(keeps_values)?),
             Request::Align(align) => Reply::Aligned(self.source.align(align)?),
-            Request::Begin { plan, training, fitting, contrasts, state, .. } => {
-                // The last fit's data goes first, so that the device never holds both.
-                self.fit = None;
-                let (mut fit, prepared) = self.begin(plan, training, &fitting, contrasts, peers)?;
-                state.map_or(Ok(()), |state| fit.model.parameters.restore(&state))?;
+            Request::Begin { plan, training, fitting, contrasts, .. } => {
+                let (fit, prepared) = self.begin(plan, training, &fitting, contrasts, links)?;
                 self.fit = Some(fit);
                 Reply::Prepared(prepared)
             }
-            Request::Embed(embed) => Reply::Tensor(self.embed(embed)?),
-            Request::Step { gradient, learning_rate, next } => {
-                let terms = self.step(&gradient, learning_rate, peers)?;
-                let embedding = next.map(|next| self.embed(next)).transpose()?.map(|found| (EMBEDDING.into(), found));
-                Reply::Tensors(Tensors([(TERMS.into(), terms)].into_iter().chain(embedding).collect()))
-            }
+            Request::Restore(state) => self.fit()?.model.restore(&state).map(|()| Reply::Done)?,
             Request::Multiply { factor, and_back } => {
-                let fit = self.fit()?;
-                if !has_shape(&factor, &[fit.training.len() as i64, -1]) {
+                let ViewFit { loaded, training, model, .. } = self.fit()?;
+                if !has_shape(&factor, &[training.len() as i64, -1]) {
                     return Err(Error::unexpected("a factor for other rows"));
                 }
-                let mut product = fit.model.data.transposed_times(&factor);
-                peers.all_reduce(&mut product)?;
-                Reply::Tensor(if and_back { fit.model.data.times(&product) } else { product })
+                let product = loaded.team(links).all_reduce(Among::Replicas, model.data.transposed_times(&factor))?;
+                Reply::Tensor(if and_back { model.data.times(&product) } else { product })
             }
             Request::Evaluate { samples, weights } => {
-                let view = &self.source.loaded()?.view;
-                let frozen = FrozenView::new(&weights, view.features.len(), self.device)?;
-                Reply::Tensor(frozen.embed_rows(view, &positions(&samples, &view.samples)?))
+                let loaded = self.source.loaded()?;
+                let frozen = FrozenView::new(&weights, loaded.view.features.len(), self.device)?;
+                let rows = positions(&samples, &loaded.view.samples)?;
+                let embedding = frozen.embed_rows(&loaded.view, &rows, &mut loaded.team(links))?;
+                if loaded.speaks_for_slices() { Reply::Tensor(embedding) } else { Reply::Done }
             }
-            Request::Snapshot => Reply::Tensors(self.fit()?.model.parameters.state()),
+            Request::Snapshot => Reply::Tensors(self.fit()?.model.state()),
             Request::Export => Reply::Tensors(self.export()?),
+            Request::Embed(_) | Request::Step { .. } => return Err(Error::unexpected("requests of mixed kinds")),
         })
-    }
-
-    fn embed(&mut self, Embed { step, samples, upcoming, observed_cells }: Embed) -> Result<Tensor> {
-        let keys = self.source.keys(&samples)?;
-        let fit = self.fit()?;
-        let rows = positions(&samples, &fit.training)?;
-        let upcoming = positions(&upcoming, &fit.training)?;
-        let pass = fit.model.embed(step, &rows, &upcoming, &keys, observed_cells);
-        Ok(fit.open_step.insert((step, pass)).1.embedding().shallow_clone())
-    }
-
-    fn step(&mut self, gradient: &Tensor, learning_rate: f64, peers: &mut dyn Peers) -> Result<Tensor> {
-        let place = self.source.place;
-        let has_network = self.source.loaded()?.answer.network_edges > 0;
-        let fit = self.fit()?;
-        let open_step = fit.open_step.take().filter(|(_, pass)| gradient.size() == pass.embedding().size());
-        let (step, mut pass) = open_step.ok_or_else(|| Error::unexpected("a gradient that fits no embedding"))?;
-        if has_network && fit.model.plan.mutual_information > 0.0 {
-            information::add(&fit.model, &mut pass, step, place, peers)?;
-        }
-        let terms = fit.model.backward(pass, gradient);
-        peers.all_reduce(&mut fit.model.parameters.flat_gradient)?;
-        fit.model.update(step, learning_rate);
-        Ok(terms)
-    }
-
-    /// Uses the wait for a gradient on the terms that do not need it. The result is the same without.
-    /// Returns whether there was anything to do.
-    pub fn work_ahead(&mut self) -> bool {
-        let Some(ViewFit { model, open_step: Some((_, pass)), .. }) = &mut self.fit else { return false };
-        model.prepare(pass)
     }
 
     fn fit(&mut self) -> Result<&mut ViewFit> {
@@ -117,6 +112,17 @@ impl Shard {
         let mut weights = fit.model.export();
         weights.keep_arrays(fit.preprocessing.to_arrays());
         Ok(weights)
+    }
+}
+
+impl LoadedView {
+    pub fn team<'a>(&'a self, links: &'a mut dyn Links) -> Team<'a> {
+        Team { place: self.place(), links }
+    }
+
+    /// Every slice of a view computes the same embedding, and only the first sends it.
+    fn speaks_for_slices(&self) -> bool {
+        self.place().slice == 0
     }
 }
 
