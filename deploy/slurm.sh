@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Trains on Slurm, with one task for each view and replica:
+# Trains on Slurm, with the views' features divided among N tasks, or with one task for each view and replica:
 #
+#   sbatch --ntasks=N deploy/slurm.sh STUDY OUT --workers N [polyome's flags...]
 #   sbatch --ntasks=VIEWS*REPLICAS deploy/slurm.sh STUDY OUT [REPLICAS [polyome's flags...]]
 #
 # `polyome` must be on the PATH, and STUDY, its files and OUT on a file system that all nodes share.
@@ -10,8 +11,9 @@
 #SBATCH --cpus-per-task=4
 #SBATCH --requeue
 set -euo pipefail
-study=${1:?give the study file} out=${2:?give the output folder} replicas=${3:-1}
-shift $(($# < 3 ? $# : 3))
+study=${1:?give the study file} out=${2:?give the output folder}
+shift 2
+if [[ ${1:-} =~ ^[0-9]+$ ]]; then set -- --replicas "$@"; fi
 
 mkdir -p "$out"
 credentials=$(mktemp -d "$out/.credentials.XXXXXX")
@@ -24,7 +26,7 @@ port=$((20000 + SLURM_JOB_ID % 10000))
 for attempt in 1 2 3; do
   status=0
   srun --kill-on-bad-exit polyome worker "$study" --coordinator "$first_node:$port" --listen 0.0.0.0:0 \
-    --credentials "$credentials" --out "$out" --replicas "$replicas" "$@" || status=$?
+    --credentials "$credentials" --out "$out" "$@" || status=$?
   # 2 is a mistake in the files or settings, which another attempt would repeat.
   if [ "$status" = 0 ] || [ "$status" = 2 ]; then break; fi
   echo "attempt $attempt ended with status $status" >&2

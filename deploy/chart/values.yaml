@@ -12,7 +12,9 @@ study:
   # target: subtype
   # train: {steps: 2000}
 
-# Workers for each view. The Job has views x replicas pods.
+# The number of pods, from 1 to 64, among which the views' features are divided. With 0, each view has a pod for each replica.
+workers: 0
+# Copies of the model, which divide the samples. It must divide `workers`.
 replicas: 1
 # Above 0, the Job cross-validates instead of training, with the folds shared among this many pods.
 cvShards: 0

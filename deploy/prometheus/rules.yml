@@ -13,6 +13,16 @@ groups:
             * on (run) group_left () (count by (run) (run_view:polyome_view_wait_seconds:rate5m) - 1)
             / (sum by (run) (run_view:polyome_view_wait_seconds:rate5m)
                  - on (run) group_right run_view:polyome_view_wait_seconds:rate5m)
+      # The share of the time for which a worker computes. In an even layout all have the same.
+      - record: run_worker:polyome_busy_seconds:rate5m
+        expr: sum by (run, worker) (rate(polyome_busy_seconds_sum[5m]))
+      # That over the mean of the run's other workers.
+      - record: run_worker:polyome_busy:ratio
+        expr: |
+          run_worker:polyome_busy_seconds:rate5m
+            * on (run) group_left () (count by (run) (run_worker:polyome_busy_seconds:rate5m) - 1)
+            / (sum by (run) (run_worker:polyome_busy_seconds:rate5m)
+                 - on (run) group_right run_worker:polyome_busy_seconds:rate5m)
       - record: run:polyome_recoveries:increase30m
         expr: sum by (run) (increase(polyome_recoveries_total[30m]))
 
@@ -28,6 +38,12 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Run {{ $labels.run }} mostly waits for view {{ $labels.view }}. Unless it is far the widest, check its nodes."
+      - alert: PolyomeSlowWorker
+        expr: run_worker:polyome_busy:ratio > 2
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Run {{ $labels.run }} waits for worker {{ $labels.worker }}. Check its node, or even out the views with --workers."
       - alert: PolyomeRecoveringOften
         expr: run:polyome_recoveries:increase30m > 3
         labels: {severity: warning}

@@ -12,6 +12,12 @@ tests:
       - {series: 'polyome_view_wait_seconds_sum{run="uneven",view="a"}', values: 0+5x40}
       - {series: 'polyome_view_wait_seconds_sum{run="uneven",view="b"}', values: 0+50x40}
       - {series: 'polyome_view_wait_seconds_sum{run="one view",view="a"}', values: 0+50x40}
+      - {series: 'polyome_busy_seconds_sum{run="moving",worker="0"}', values: 0+40x40}
+      - {series: 'polyome_busy_seconds_sum{run="moving",worker="1"}', values: 0+50x40}
+      - {series: 'polyome_busy_seconds_sum{run="uneven",worker="0"}', values: 0+20x40}
+      - {series: 'polyome_busy_seconds_sum{run="uneven",worker="1"}', values: 0+55x40}
+      - {series: 'polyome_busy_seconds_sum{run="uneven",worker="2"}', values: 0+22x40}
+      - {series: 'polyome_busy_seconds_sum{run="one view",worker="0"}', values: 0+50x40}
       - {series: 'polyome_recoveries_total{run="moving"}', values: 0+0x20 1+0x20}
       - {series: 'polyome_recoveries_total{run="flapping"}', values: 0+1x40}
     alert_rule_test:
@@ -28,6 +34,12 @@ tests:
           - exp_labels: {run: uneven, view: b, severity: info}
             exp_annotations:
               summary: Run uneven mostly waits for view b. Unless it is far the widest, check its nodes.
+      - eval_time: 30m
+        alertname: PolyomeSlowWorker
+        exp_alerts:
+          - exp_labels: {run: uneven, worker: "1", severity: info}
+            exp_annotations:
+              summary: Run uneven waits for worker 1. Check its node, or even out the views with --workers.
       - eval_time: 30m
         alertname: PolyomeRecoveringOften
         exp_alerts:

@@ -1,4 +1,4 @@
-"""A TCP relay on loopback that stands for a network link: it delays what it carries, and counts it."""
+"""A TCP relay on loopback that stands for a network link: it delays what it carries."""
 
 import contextlib
 import queue
@@ -8,9 +8,9 @@ import time
 
 
 class Relay:
-    def __init__(self, target: int, delay_seconds: float) -> None:
-        self.target, self.delay_seconds, self.bytes = target, delay_seconds, 0
-        self.server = socket.create_server(("127.0.0.1", 0))
+    def __init__(self, target: tuple[str, int], delay_seconds: float, server: socket.socket | None = None) -> None:
+        self.target, self.delay_seconds = target, delay_seconds
+        self.server = server or socket.create_server(("127.0.0.1", 0))
         self.port = self.server.getsockname()[1]
         threading.Thread(target=self.accept, daemon=True).start()
 
@@ -18,7 +18,7 @@ class Relay:
         while True:
             near = self.server.accept()[0]
             try:
-                far = socket.create_connection(("127.0.0.1", self.target))
+                far = socket.create_connection(self.target)
             except OSError:
                 near.close()
                 continue
@@ -31,7 +31,6 @@ class Relay:
     def take(self, source: socket.socket, in_flight: queue.SimpleQueue[tuple[float, bytes]]) -> None:
         with contextlib.suppress(OSError):
             while chunk := source.recv(1 << 20):
-                self.bytes += len(chunk)
                 in_flight.put((time.perf_counter() + self.delay_seconds, chunk))
 
     def deliver(self, sink: socket.socket, in_flight: queue.SimpleQueue[tuple[float, bytes]]) -> None:

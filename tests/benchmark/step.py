@@ -38,8 +38,8 @@ class Cohort:
 
     def product_share(self) -> float:
         """Of a step, in the two large products."""
-        with running([*self.command("f32", 1_000_000), "--set=checkpoint.every=1000000"]) as ports:
-            metrics = per_step(ports)[0]
+        with running([*self.command("f32", 1_000_000), "--set=checkpoint.every=1000000"]) as processes:
+            metrics = per_step(processes)[0]
         return metrics["product_seconds_sum"] / metrics["seconds"]
 
     def step_seconds(self, precision: str, steps: int) -> float:

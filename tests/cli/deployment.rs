@@ -66,9 +66,12 @@ fn the_slurm_scripts_run_a_task_for_each_rank_or_shard() {
         ("SLURM_JOB_NODELIST", "node".into()),
         ("SLURM_JOB_ID", (free_port() % 10_000).to_string()),
     ];
-    succeed(lab.program(repository("deploy/slurm.sh"), "study.toml slurm 2 --set seed=3").envs(variables));
-    lab.run("train study.toml --set seed=3 --replicas 2 --out local");
-    lab.assert_identical("local", "slurm");
+    for (asked, flags) in [("2", "--replicas 2"), ("--workers 4", "--workers 4")] {
+        let line = format!("study.toml slurm {asked} --set seed=3 --force");
+        succeed(lab.program(repository("deploy/slurm.sh"), &line).envs(variables.clone()));
+        lab.run(&format!("train study.toml --set seed=3 {flags} --out local --force"));
+        lab.assert_identical("local", "slurm");
+    }
 
     for task in ["2", "1"] {
         let array = [

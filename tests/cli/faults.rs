@@ -2,28 +2,36 @@
 
 use std::{
     fs,
+    path::PathBuf,
+    thread,
     time::{Duration, Instant},
 };
 
 use itertools::Itertools;
+use polyome::cluster::Workers;
 use polyome_cohort::seed::Seed;
 use rand::{RngExt, seq::SliceRandom};
 use rustix::process::Signal;
 
 use crate::support::{
     Lab,
-    cluster::{Cluster, VIEWS},
+    cluster::{Cluster, spread},
     until,
 };
 
-const REPLICAS: usize = 2;
 const EVERY: u64 = 10;
-const STUDY: &str = "study.toml --set train.steps=1200 --set checkpoint.every=10 --set cluster.timeout=2";
+/// Of each of the tuning's fits.
+const STEPS: u64 = 120;
+const STUDY: &str = "study.toml --set train.tune=true --set train.steps=120 --set loss.mutual_information=0.1 \
+                     --set checkpoint.every=10 --set cluster.timeout=2";
+/// Slices of both views with replicas, a worker for each view, a worker with a part of each view, and others.
+const LAYOUTS: [(Option<usize>, usize); 6] =
+    [(Some(6), 2), (None, 2), (Some(3), 1), (Some(2), 2), (Some(4), 1), (Some(1), 1)];
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
     KillWorker,
-    KillReplica,
+    KillTwoWorkers,
     StopWorker,
     FreezeWorker,
     CutLink,
@@ -38,7 +46,7 @@ use Fault::*;
 
 const FAULTS: [Fault; 10] = [
     KillWorker,
-    KillReplica,
+    KillTwoWorkers,
     StopWorker,
     FreezeWorker,
     CutLink,
@@ -58,12 +66,13 @@ fn inject(fault: Fault, rank: usize, cluster: &mut Cluster, lab: &Lab) -> Durati
     let recoveries = cluster.count("polyome_recoveries_total");
     let mut frozen = None;
     match fault {
-        KillWorker | KillReplica | StopWorker | FreezeWorker => {
-            let rank = match fault {
-                KillWorker => rank % VIEWS,
-                KillReplica => rank % VIEWS + VIEWS,
-                _ => rank,
-            };
+        KillTwoWorkers => {
+            let ranks = [rank, (rank + 1) % cluster.workers.len()].into_iter().dedup();
+            ranks.clone().for_each(|rank| cluster.workers[rank].signal(Signal::KILL));
+            await_recovery(cluster, recoveries);
+            ranks.for_each(|rank| cluster.workers[rank] = cluster.worker(rank, ""));
+        }
+        KillWorker | StopWorker | FreezeWorker => {
             cluster.workers[rank].signal(match fault {
                 StopWorker => Signal::TERM,
                 FreezeWorker => Signal::STOP,
@@ -98,7 +107,6 @@ fn inject(fault: Fault, rank: usize, cluster: &mut Cluster, lab: &Lab) -> Durati
 }
 
 fn lose_coordinator(fault: Fault, cluster: &mut Cluster, lab: &Lab) {
-    let fit = lab.path("run/checkpoints/fits/final");
     match fault {
         StopCoordinator => {
             cluster.coordinator.signal(Signal::TERM);
@@ -113,9 +121,7 @@ fn lose_coordinator(fault: Fault, cluster: &mut Cluster, lab: &Lab) {
         }
         // The next checkpoint's manifest becomes a pipe, which blocks its writer, or its weights a full device.
         KillDuringCheckpoint | FullDisk => {
-            cluster.coordinator.signal(Signal::KILL);
-            cluster.coordinator.wait();
-            let next = fit.join(format!("{:010}", (lab.checkpointed_step("run") / EVERY + 1) * EVERY));
+            let next = kill_before_a_checkpoint(cluster, lab);
             let _ = fs::remove_dir_all(&next);
             fs::create_dir_all(&next).unwrap();
             if let FullDisk = fault {
@@ -136,37 +142,63 @@ fn lose_coordinator(fault: Fault, cluster: &mut Cluster, lab: &Lab) {
     }
 }
 
-/// Each round is a run that meets every fault once, in a seeded order and at seeded steps.
-fn survive(rounds: u64) {
+/// Kills the coordinator where its fit has another checkpoint to make, and returns the folder of that.
+fn kill_before_a_checkpoint(cluster: &mut Cluster, lab: &Lab) -> PathBuf {
+    loop {
+        cluster.coordinator.signal(Signal::KILL);
+        cluster.coordinator.wait();
+        let is_unfinished = |fit: &std::path::Path| {
+            fit.extension().is_none_or(|ending| ending != "finished")
+                && !PathBuf::from(format!("{}.finished", fit.display())).exists()
+        };
+        let newest = lab.checkpoints("run").into_iter().rfind(|step| step.parent().is_some_and(is_unfinished));
+        let step = newest.iter().flat_map(|folder| folder.file_name()?.to_str()?.parse::<u64>().ok()).next();
+        if let Some((folder, step)) = newest.zip(step).filter(|(_, step)| step + EVERY < STEPS) {
+            return folder.with_file_name(format!("{:010}", step + EVERY));
+        }
+        cluster.restart_coordinator();
+        cluster.await_steps(2 * EVERY);
+    }
+}
+
+/// Each round is a tuned run that meets every fault once, in a seeded order and at seeded steps. Returns each recovery's
+/// time.
+fn survive(layout: usize, rounds: u64) -> Vec<(Duration, String)> {
     let (lab, mut delays) = (Lab::new(), Vec::new());
-    lab.run(&format!("train {STUDY} --replicas {REPLICAS} --out clean"));
+    let (count, replicas) = LAYOUTS[layout];
+    let workers = Workers { count, replicas };
+    lab.run(&format!("train {STUDY} {} --out clean", spread(workers)));
     for round in 0..rounds {
-        let (mut generator, mut faults) = (Seed(round).generator(), FAULTS);
+        let (mut generator, mut faults) = (Seed(round).numbered(layout as u64).generator(), FAULTS);
         faults.shuffle(&mut generator);
-        let mut cluster = Cluster::start(&lab, STUDY, REPLICAS, "run");
+        let mut cluster = Cluster::start(&lab, STUDY, workers, "run");
         for fault in faults {
-            cluster.await_steps(generator.random_range(1..3 * EVERY));
-            delays.push((
-                inject(fault, generator.random_range(0..VIEWS * REPLICAS), &mut cluster, &lab),
-                format!("{fault:?}"),
-            ));
+            cluster.await_steps(generator.random_range(1..8 * EVERY));
+            let rank = generator.random_range(0..cluster.workers.len());
+            delays.push((inject(fault, rank, &mut cluster, &lab), format!("{fault:?}")));
         }
         cluster.finish();
         lab.assert_identical("clean", "run");
         fs::remove_dir_all(lab.path("run")).unwrap();
     }
-    let delays = delays.into_iter().sorted().collect_vec();
-    let (median, longest) = (delays[delays.len() / 2].0, &delays[delays.len() - 1]);
-    println!("{} faults; from replacement to the next step: median {median:.2?}, longest {longest:.2?}", delays.len());
+    delays
 }
 
 #[test]
 fn each_fault_once() {
-    survive(1);
+    assert_eq!(survive(0, 1).len(), FAULTS.len());
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes a quarter of an hour"]
 fn soak() {
-    survive(25);
+    let rounds = 1000_usize.div_ceil(FAULTS.len() * LAYOUTS.len()) as u64;
+    // Two at a time, since much of a round is waiting for a timeout.
+    let half =
+        |first: usize| (first..LAYOUTS.len()).step_by(2).flat_map(|layout| survive(layout, rounds)).collect_vec();
+    let delays =
+        thread::scope(|scope| [0, 1].map(|first| scope.spawn(move || half(first))).map(|half| half.join().unwrap()));
+    let delays = delays.concat().into_iter().sorted().collect_vec();
+    let (median, longest) = (delays[delays.len() / 2].0, &delays[delays.len() - 1]);
+    println!("{} faults; from replacement to the next step: median {median:.2?}, longest {longest:.2?}", delays.len());
 }

@@ -33,7 +33,7 @@ fn the_job_completes_with_pods_lost_and_fails_on_a_mistake() {
     });
     // With no retries allowed, the Job completes only if evictions are not counted.
     let values = json!({
-        "image": "polyome", "study": study, "replicas": 2, "gpus": 0, "backoffLimit": 0,
+        "image": "polyome", "study": study, "workers": 4, "replicas": 2, "gpus": 0, "backoffLimit": 0,
         "data": {"claim": "data"}, "results": {"claim": "results"},
     });
     lab.write("values.json", values.to_string());
@@ -54,14 +54,15 @@ fn the_job_completes_with_pods_lost_and_fails_on_a_mistake() {
     }
     assert_eq!(loss(&mut plane, "good")["type"], "Complete");
     assert_eq!(plane.pods.len(), 6);
-    lab.run("train results/good/settings.toml --set admin.listen= --replicas 2 --out local");
+    lab.run("train results/good/settings.toml --set admin.listen= --workers 4 --replicas 2 --out local");
     lab.assert_identical("local", "results/good");
 
     helm(&plane, "install folds --set cvShards=2,study.train.steps=20,study.cv.folds=3");
     assert_eq!(loss(&mut plane, "folds")["type"], "Complete");
     assert_eq!(lab.summary("results/folds")["folds"], 3);
 
-    helm(&plane, "install bad --set study.train.stepz=1,backoffLimit=6");
+    helm(&plane, "install bad --set study.train.stepz=1,backoffLimit=6,workers=0,replicas=3");
+    assert_eq!(plane.get("job polyome-bad")["spec"]["completions"], 6);
     assert_eq!(loss(&mut plane, "bad")["reason"], "PodFailurePolicy");
 
     helm(&plane, "install gpu --set gpus=1,queue=batch,credentialsSecret=ours,data.claim=results");

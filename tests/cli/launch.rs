@@ -1,11 +1,11 @@
-//! `train --replicas` looks after its processes.
+//! `train --workers` and `--replicas` look after its processes.
 
 use itertools::Itertools;
 use rustix::process::Signal;
 
 use crate::support::{
     Lab, Process,
-    process::{is_running, signal},
+    process::{hold_main_thread, is_running, signal},
     until,
 };
 
@@ -52,6 +52,22 @@ fn lost_and_frozen_children_are_replaced() {
         until("it to end", || (!is_running(pid)).then_some(()));
     }
     assert_eq!(parent.wait(), Some(0));
+    lab.assert_identical("clean", "run");
+}
+
+#[test]
+fn a_worker_that_answers_pings_but_never_finishes_its_step_is_replaced() {
+    let lab = Lab::new();
+    lab.run(&format!("{TRAIN} --workers 3 --out clean"));
+    let mut parent = lab.start(&format!("{TRAIN} --workers 3 --out run"));
+    await_checkpoint(&lab);
+    hold_main_thread(child(&parent, "worker --rank 1"));
+    assert_eq!(parent.wait(), Some(0));
+    let log = parent.log();
+    assert!(
+        log.contains("worker 1 has been stuck in a step") && log.matches("starting it again").count() == 1,
+        "{log}"
+    );
     lab.assert_identical("clean", "run");
 }
 

@@ -26,3 +26,4 @@ mod support;
 mod targets;
 mod training;
 mod validation;
+mod workers;

@@ -198,9 +198,14 @@ fn answer(
     mesh: &mut Mesh,
     watchdog: &Watchdog,
 ) -> Result<Vec<Reply>> {
-    if !matches!(requests[0].1, Request::Embed(_) | Request::Step { .. }) {
-        watchdog.rest(matches!(requests[0].1, Request::Begin { .. }));
-        return shards.answer(requests, mesh);
+    match requests[0].1 {
+        Request::Embed(_) | Request::Step { .. } => {}
+        // Like a step, it is a pass over the weights, so the step's limit holds.
+        Request::Snapshot => return shards.answer(requests, mesh),
+        ref other => {
+            watchdog.rest(matches!(other, Request::Begin { .. }));
+            return shards.answer(requests, mesh);
+        }
     }
     // From the first step on, there is work to save before stopping.
     shutdown::hold(true);

@@ -1,8 +1,10 @@
 {{- $name := include "polyome.name" . }}
 {{- $pods := mul (len .Values.study.views) .Values.replicas }}
 {{- if lt $pods 1 }}{{ fail "study.views needs a view, and replicas must be 1 or more" }}{{ end }}
+{{- $workers := int .Values.workers }}
+{{- if or (lt $workers 0) (gt $workers 64) (mod $workers .Values.replicas) }}{{ fail "workers must be from 0 to 64, and a multiple of replicas" }}{{ end }}
 {{- $shards := int .Values.cvShards }}
-{{- $pods = $shards | default $pods }}
+{{- $pods = $shards | default $workers | default $pods }}
 {{- $data := required "data.claim is required" .Values.data.claim }}
 {{- $results := required "results.claim is required" .Values.results.claim }}
 {{- $resources := deepCopy .Values.resources }}
@@ -66,6 +68,9 @@ spec:
             - --listen=$(POD_IP):7071
             - --credentials=/etc/polyome/credentials
             - --replicas={{ .Values.replicas }}
+            {{- with $workers }}
+            - --workers={{ . }}
+            {{- end }}
             {{- end }}
             - /etc/polyome/study/study.toml
             - --out=/results/{{ .Release.Name }}

@@ -1,5 +1,7 @@
 //! A coordinator and workers as separate processes, with the test as their scheduler.
 
+use polyome::cluster::Workers;
+
 use super::{
     Lab, Process,
     link::Relay,
@@ -22,17 +24,23 @@ pub struct Cluster<'a> {
     pub coordinator_line: String,
 }
 
+/// The flags that ask for these workers.
+pub fn spread(Workers { count, replicas }: Workers) -> String {
+    format!("--replicas {replicas}{}", count.map_or(String::new(), |count| format!(" --workers {count}")))
+}
+
 impl<'a> Cluster<'a> {
     /// `study` is the study file and its flags. The results go to `out`.
-    pub fn start(lab: &'a Lab, study: &str, replicas: usize, out: &str) -> Self {
+    pub fn start(lab: &'a Lab, study: &str, workers: impl Into<Workers>, out: &str) -> Self {
+        let workers = workers.into();
         if !lab.path("keys").exists() {
             lab.run("credentials --out keys");
         }
-        let (port, ranks) = (free_port(), 0..VIEWS * replicas);
+        let (port, ranks) = (free_port(), 0..workers.size(VIEWS));
         let admin_ports: Vec<_> = (0..=ranks.end).map(|_| free_port()).collect();
         let flags = format!("--listen 127.0.0.1:{port} --set admin.listen=127.0.0.1:{}", admin_ports[0]);
         let coordinator_line =
-            format!("coordinator {study} --credentials keys --replicas {replicas} --out {out} {flags}");
+            format!("coordinator {study} --credentials keys {} --out {out} {flags}", spread(workers));
         let (coordinator, links) = (lab.start(&coordinator_line), ranks.clone().map(|_| Relay::to(port)).collect());
         let mut cluster =
             Self { coordinator, workers: vec![], links, admin_ports, port, lab, study: study.into(), coordinator_line };

@@ -13,7 +13,7 @@ use std::{
 use itertools::Itertools;
 use rustix::{
     fs::{OFlags, fcntl_setfl},
-    process::{Pid, Signal, kill_process},
+    process::{Pid, Signal, WaitOptions, kill_process, waitpid},
 };
 use tempfile::NamedTempFile;
 
@@ -54,6 +54,17 @@ pub fn get(port: u16, path: &str) -> Option<(u16, String)> {
 
 pub fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+/// Stops only the thread that computes, as a debugger would, until the process ends by itself.
+#[allow(unsafe_code, reason = "no signal stops a single thread")]
+pub fn hold_main_thread(pid: u32) {
+    for request in [libc::PTRACE_SEIZE, libc::PTRACE_INTERRUPT] {
+        // SAFETY: neither request reads or writes memory.
+        assert_eq!(unsafe { libc::ptrace(request, pid, 0_usize, 0_usize) }, 0, "{}", io::Error::last_os_error());
+    }
+    let id = Pid::from_raw(pid as i32);
+    until("it to exit", || waitpid(id, WaitOptions::NOHANG).unwrap().filter(|(_, status)| status.exited()));
 }
 
 pub fn is_running(pid: u32) -> bool {

@@ -43,8 +43,12 @@ impl Parameters {
         state
     }
 
+    pub(super) fn state_mut(&mut self) -> [&mut Tensor; 2] {
+        [&mut self.flat_values, &mut self.optimizer.moments]
+    }
+
     pub fn restore(&mut self, state: &Tensors) -> Result<()> {
-        for (name, tensor) in [(VALUES, &mut self.flat_values), (MOMENTS, &mut self.optimizer.moments)] {
+        for (name, tensor) in [VALUES, MOMENTS].into_iter().zip(self.state_mut()) {
             tensor.copy_(state.get(name, &tensor.size())?);
         }
         Ok(())

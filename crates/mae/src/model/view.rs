@@ -3,7 +3,7 @@
 //! The first layer `W` and the decoder `Y'` are stored side by side, so a step touches the data in just two
 //! products: `M [W | Y']` and `M' [dH | X]`. A slice has some columns of `M`, and those rows of `[W | Y']`. The slices
 //! sum their parts of the first layer's output, and of the reconstruction's gradient to `X`. Each of them repeats the
-//! deeper layers, which are small, and which therefore stay the same without any exchange.
+//! deeper layers, which are small, and whose gradient therefore needs no sum over the slices.
 //!
 //! Each stage of a step has a start, which sends, and a finish, which receives.
 
@@ -22,6 +22,9 @@ use super::{
     slices::{FEATURES, LAYERS},
 };
 use crate::{Among, Error, Parameters, PendingSum, Result, Subject, Team, TrainingRows, ViewPlan, rows::BatchRows};
+
+/// Processors of different kinds round differently, so the shards' deeper layers are set to the first one's this often.
+const STEPS_BETWEEN_COPIES: u64 = 50;
 
 pub struct ViewModel {
     /// `[W | Y']`.
@@ -173,9 +176,13 @@ impl ViewModel {
         Ok(terms)
     }
 
-    pub fn update(&mut self, step: u64, learning_rate: f64, team: &mut Team) {
+    pub fn update(&mut self, step: u64, learning_rate: f64, team: &mut Team) -> Result<()> {
         self.features.update(step, learning_rate, self.plan.weight_decay, team);
         self.layers.update(step, learning_rate, self.plan.weight_decay);
+        if step.is_multiple_of(STEPS_BETWEEN_COPIES) {
+            self.layers.state_mut().into_iter().try_for_each(|tensor| team.broadcast(Among::All, tensor))?;
+        }
+        Ok(())
     }
 
     /// Those that the other replicas have updated.

@@ -178,6 +178,15 @@ impl Team<'_> {
         self.collect(among, Subject::Immediate, own, |_| [&[-1], &own.size()[1..]].concat())
     }
 
+    /// Sets `tensor` to the first member's.
+    pub fn broadcast(&mut self, among: Among, tensor: &mut Tensor) -> Result<()> {
+        match self.place.among(among) {
+            (0, _) => self.others(among).for_each(|member| self.send(among, Subject::Immediate, member, tensor)),
+            _ => tensor.copy_(&self.receive(among, Subject::Immediate, 0, tensor, &tensor.size())?),
+        }
+        Ok(())
+    }
+
     /// The sum over the members, the same to the bit on each.
     pub fn all_reduce(&mut self, among: Among, own: Tensor) -> Result<Tensor> {
         let pending = self.start_sum(among, Subject::Immediate, own);

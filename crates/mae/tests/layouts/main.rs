@@ -6,10 +6,11 @@ mod threads;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use itertools::Itertools;
-use polyome_cohort::{Layout, Task, ViewSource, seed::Seed};
+use polyome_cohort::{Array, Layout, Task, ViewSource, seed::Seed};
 use polyome_mae::{
     Checkpoints, Context, Error, Fit, FitSettings, Fitted, Identity, LocalShards, MOST_WORKERS, Monitor, Products,
-    Result, ShardClient, Shards, Streaming, ViewSize, WantedView, WorkerLayout, Workers, describe_views,
+    Reply, Request, Result, ShardClient, ShardId, Shards, Streaming, ViewSize, WantedView, WorkerLayout, Workers,
+    describe_views,
 };
 use polyome_torch::{Precision, to_vec};
 use rand::{Rng, RngExt};
@@ -37,7 +38,7 @@ impl Monitor for Countdown {
 }
 
 impl Case {
-    fn client(&self, mut shards: Box<dyn Shards>) -> ShardClient<'static> {
+    fn client<'a>(&self, mut shards: Box<dyn Shards + 'a>) -> ShardClient<'a> {
         let axes = describe_views(&mut *shards, self.sources.len()).unwrap();
         let layout = Layout::settle(&axes, None).unwrap();
         let wanted =
@@ -49,7 +50,7 @@ impl Case {
         let replicas = [1, 1, 2, 3][generator.random_range(0..4)];
         let count = generator.random_bool(0.9).then(|| replicas * generator.random_range(1..=12 / replicas));
         let streaming = if generator.random_bool(0.2) { Streaming::Always } else { Streaming::Never };
-        self.client(Box::new(Threads::start(&self.sources, Workers { count, replicas }, Device::Cpu, streaming)))
+        self.client(Box::new(Threads::start(&self.sources, Workers { count, replicas }, streaming, 0.0)))
     }
 
     fn train(&self, client: &mut ShardClient, context: Context) -> Result<Fitted> {
@@ -103,6 +104,25 @@ fn a_fit_that_changes_its_layout_halfway_gives_the_results_of_one_process() {
         }
     }
     assert!(2 * sliced > CASES, "only {sliced} cases had a view in slices");
+}
+
+#[test]
+fn slices_on_processors_that_round_differently_do_not_drift_apart() {
+    let values = (0..4 * cohorts::SAMPLES).map(|cell| (cell as f32).sin()).collect();
+    let array = Array::new(0..cohorts::SAMPLES, 0..4, values).unwrap();
+    let sources = vec![ViewSource { array: Some(array.into()), ..ViewSource::default() }];
+    let mut case = Case { sources, task: Task::default(), settings: FitSettings::default() };
+    let are_equal = [49, 50].map(|steps| {
+        case.settings.train.steps = steps;
+        let mut threads =
+            Threads::start(&case.sources, Workers { count: Some(2), replicas: 1 }, Streaming::Never, 1e-5);
+        let context = Context { device: Device::Cpu, checkpoints: None, monitor: &() };
+        case.train(&mut case.client(Box::new(&mut threads)), context).unwrap();
+        let replies = threads.call([0, 1].map(|rank| (ShardId { rank, view: 0 }, Request::Snapshot)).into()).unwrap();
+        let layers = |reply| if let Reply::Tensors(state) = reply { state.values("layers/values") } else { None };
+        replies.into_iter().map(|reply| layers(reply).unwrap()).all_equal()
+    });
+    assert_eq!(are_equal, [false, true]);
 }
 
 #[test]

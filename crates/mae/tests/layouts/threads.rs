@@ -9,7 +9,7 @@ use std::{
 
 use itertools::Itertools;
 use polyome_cohort::ViewSource;
-use polyome_mae::{Error, Links, Reply, Request, Result, ShardId, ShardSet, Shards, Streaming, Workers};
+use polyome_mae::{Error, Links, Reply, Request, Result, ShardId, ShardSet, Shards, Streaming, Subject, Workers};
 use tch::{Device, Tensor};
 
 /// Only workers that wait for one another take this long.
@@ -29,14 +29,23 @@ struct Mailbox {
     others: Vec<Sender<Letter>>,
     own: Receiver<Letter>,
     early: HashMap<(usize, u32), VecDeque<Tensor>>,
+    /// Stands for a processor that rounds differently.
+    error: f64,
 }
 
 impl Threads {
-    pub fn start(sources: &[ViewSource], workers: Workers, device: Device, streaming: Streaming) -> Self {
+    /// The last worker gets the first layer's sums wrong by the relative `error`.
+    pub fn start(sources: &[ViewSource], workers: Workers, streaming: Streaming, error: f64) -> Self {
         let (others, mailboxes): (Vec<_>, Vec<_>) = (0..workers.size(sources.len())).map(|_| channel()).unzip();
         let start = |(rank, own)| {
-            let mut links = Mailbox { rank, others: others.clone(), own, early: HashMap::new() };
-            let mut shards = ShardSet::new(sources.to_vec(), device, streaming);
+            let mut links = Mailbox {
+                rank,
+                others: others.clone(),
+                own,
+                early: HashMap::new(),
+                error: error * f64::from(rank + 1 == others.len()),
+            };
+            let mut shards = ShardSet::new(sources.to_vec(), Device::Cpu, streaming);
             let ((request, requests), (reply, replies)) = (channel(), channel());
             thread::spawn(move || {
                 polyome_torch::use_threads(1);
@@ -76,7 +85,7 @@ impl Links for Mailbox {
     fn receive(&mut self, rank: usize, tag: u32) -> Result<Tensor> {
         loop {
             if let Some(tensor) = self.early.get_mut(&(rank, tag)).and_then(VecDeque::pop_front) {
-                return Ok(tensor);
+                return Ok(if tag == Subject::Hidden as u32 { tensor * (1.0 + self.error) } else { tensor });
             }
             let (from, tensor) = self.own.recv_timeout(PATIENCE).map_err(Error::unexpected)?;
             self.early.entry(from).or_default().push_back(tensor);

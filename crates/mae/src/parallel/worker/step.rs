@@ -41,7 +41,7 @@ impl ShardSet {
         for (view, started, step, learning_rate) in backward {
             let ViewFit { loaded, model, .. } = self.0[view].fit()?;
             terms.push(model.finish_backward(started, &mut loaded.team(links))?);
-            model.update(step, learning_rate, &mut loaded.team(links));
+            model.update(step, learning_rate, &mut loaded.team(links))?;
         }
 
         let embeddings = self.embed(embeds, links)?.into_iter();
