@@ -78,6 +78,7 @@ impl Worker {
             let mut link = patiently(&settings, join)?;
             let ended = member.serve(&mut link);
             member.watchdog.rest(true);
+            member.shards.end_fit();
             set_ready(false);
             shutdown::hold(false);
             match ended {

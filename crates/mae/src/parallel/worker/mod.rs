@@ -56,18 +56,19 @@ impl ShardSet {
         match requests.first() {
             Some((_, Request::Embed(_) | Request::Step { .. })) => return self.step(requests, links),
             // The last fit's data go first, so that the device never holds both.
-            Some((_, Request::Begin { .. })) => self.0.iter_mut().for_each(|shard| shard.fit = None),
+            Some((_, Request::Begin { .. })) => self.end_fit(),
             Some((_, Request::Align(_))) => {
-                for (view, shard) in self.0.iter_mut().enumerate() {
-                    shard.fit = None;
-                    if !views.contains(&view) {
-                        shard.source.unload();
-                    }
-                }
+                self.end_fit();
+                (0..self.0.len()).filter(|view| !views.contains(view)).for_each(|view| self.0[view].source.unload());
             }
             _ => {}
         }
         requests.into_iter().map(|(view, request)| self.0[view].answer(request, links)).collect()
+    }
+
+    /// A step that was cut short must not be taken up with new peers, who would never send their parts of it.
+    pub fn end_fit(&mut self) {
+        self.0.iter_mut().for_each(|shard| shard.fit = None);
     }
 }
 
