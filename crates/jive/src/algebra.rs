@@ -1,7 +1,9 @@
 //! Small pieces of linear algebra.
 
+use std::{convert::Infallible, ops::Range};
+
 use polyome_cohort::seed::Seed;
-use polyome_torch::{TransposedProduct, to_vec};
+use polyome_torch::{TransposedProduct, side_by_side, threads, to_vec};
 use rand::RngExt;
 use tch::{Device, Kind, Tensor};
 
@@ -55,8 +57,30 @@ pub fn uniform(seed: Seed, rows: i64, columns: i64, device: Device) -> Tensor {
     Tensor::from_slice(&values).view([rows, columns]).to_device(device)
 }
 
-/// Runs of rows of a few million cells, so that no temporary is as large as the matrix.
-pub fn bands(matrix: &Tensor) -> impl Iterator<Item = (i64, Tensor)> + use<> {
-    let rows = ((1 << 21) / matrix.size()[1].max(1)).max(1);
-    (0..).step_by(rows as usize).zip(matrix.split(rows, 0))
+/// `all` in runs of at most `length`.
+pub fn runs(all: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let (end, length) = (all.end, length.max(1));
+    all.step_by(length).map(move |start| start..end.min(start + length))
+}
+
+/// The places in `range` that `within` has too, counted from its start.
+pub fn overlap(range: &Range<usize>, within: &Range<usize>) -> Range<usize> {
+    let inside = |place: usize| place.clamp(within.start, within.end) - within.start;
+    inside(range.start)..inside(range.end)
+}
+
+/// It shares the memory of `matrix`.
+pub fn part(matrix: &Tensor, axis: i64, range: &Range<usize>) -> Tensor {
+    matrix.narrow(axis, range.start as i64, range.len() as i64)
+}
+
+pub fn total(terms: impl IntoIterator<Item = Tensor>) -> Tensor {
+    terms.into_iter().reduce(|sum, term| sum + term).expect("there is a term")
+}
+
+/// Does `work` for each job's number, on threads that share the memory of `inputs`.
+pub fn in_parallel<T: Send>(inputs: &[Tensor], jobs: usize, work: impl Fn(&[Tensor], usize) -> T + Sync) -> Vec<T> {
+    let copies = (0..threads().min(jobs)).map(|_| inputs.iter().map(Tensor::shallow_clone).collect::<Vec<_>>());
+    let Ok(done) = side_by_side(copies.collect(), jobs, |inputs, job| Ok::<_, Infallible>(work(inputs, job)));
+    done
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use polyome_cohort::{Error, Result, examples};
 use tch::Tensor;
 
-use crate::{Data, Fit, Part, Scaling, algebra::indices};
+use crate::{Fit, Part, Scaling, Slice, SlicedViews, Views, algebra::indices};
 
 pub const JOINT: &str = "joint";
 const LEAST_GROUP: usize = 3;
@@ -12,7 +12,6 @@ const MOST_GROUPS: usize = 64;
 
 pub struct Blocks {
     pub names: Vec<String>,
-    pub data: Vec<Data>,
     pub scalings: Vec<Scaling>,
     /// In horizontal JIVE, each group's samples.
     pub groups: Option<Vec<Vec<usize>>>,
@@ -33,20 +32,19 @@ impl PartKind {
 }
 
 impl Blocks {
-    /// Each matrix has a row for each sample, and NaN for what is missing.
-    pub fn of_views(names: Vec<String>, matrices: Vec<Tensor>) -> Result<Self> {
+    pub fn of_views(names: Vec<String>, views: SlicedViews) -> Result<(Self, Views)> {
         if names.len() < 2 {
             return Err(Error::Input(
                 "JIVE needs two views, or --horizontal COLUMN. For one view there is `polyome factor`".into(),
             ));
         }
-        let (data, scalings) = matrices.into_iter().map(|matrix| Data::new(matrix, true)).unzip();
-        Self { names, data, scalings, groups: None }.checked()
+        let (views, scalings) = views.centred()?;
+        Ok((Self { names, scalings, groups: None }.checked()?, views))
     }
 
     /// By the `labels` that a clinical `column` gives the samples. Several views are put side by side, each scaled to
-    /// the same norm.
-    pub fn of_groups(column: &str, labels: &[Option<String>], matrices: Vec<Tensor>) -> Result<Self> {
+    /// the same norm. Each matrix has a row for each sample, and NaN for what is missing.
+    pub fn of_groups(column: &str, labels: &[Option<String>], matrices: Vec<Tensor>) -> Result<(Self, Views<'static>)> {
         let members = labels.iter().enumerate().filter_map(|(sample, label)| Some((label.clone()?, sample)));
         let (names, groups): (Vec<_>, Vec<_>) = members.into_group_map().into_iter().sorted().unzip();
         if !(2..=MOST_GROUPS).contains(&names.len()) || groups.iter().any(|group| group.len() < LEAST_GROUP) {
@@ -56,12 +54,13 @@ impl Blocks {
             return Err(Error::Input(format!("--horizontal needs {needed}, and column {column:?} has {sizes}")));
         }
         let several = matrices.len() > 1;
-        let equalise = |matrix: Tensor| if several { &matrix / Data::new(matrix.copy(), true).1.scale } else { matrix };
-        let all = Tensor::cat(&matrices.into_iter().map(equalise).collect_vec(), 1);
+        let norm =
+            |matrix: &Tensor| SlicedViews::of_matrices(vec![matrix.copy()]).centred().map(|(_, own)| own[0].scale);
+        let equalise = |matrix: Tensor| Ok(if several { &matrix / norm(&matrix)? } else { matrix });
+        let all = Tensor::cat(&matrices.into_iter().map(equalise).collect::<Result<Vec<_>>>()?, 1);
         let rows_of = |group: &Vec<usize>| all.index_select(0, &indices(group.iter().copied(), all.device()));
-        let centred = groups.iter().map(|group| Data::new(rows_of(group), true));
-        let (data, scalings) = centred.map(|(data, scaling)| (data.transposed(), scaling)).unzip();
-        Self { names, data, scalings, groups: Some(groups) }.checked()
+        let (views, scalings) = Views::of_groups(groups.iter().map(rows_of))?;
+        Ok((Self { names, scalings, groups: Some(groups) }.checked()?, views))
     }
 
     fn checked(self) -> Result<Self> {
@@ -101,14 +100,17 @@ impl Blocks {
         own.new_full([samples as i64, own.size()[1]], f64::NAN, (own.kind(), own.device())).index_copy(0, &rows, &own)
     }
 
-    /// One kind of variation in a block, or with `None` its residual: samples x features, in the data's units and
-    /// without the means.
-    pub fn matrix(&self, fit: &Fit, block: usize, kind: Option<PartKind>) -> Tensor {
-        let data = &self.data[block];
-        let matrix = match kind {
-            Some(kind) => fit.matrix(block, |part| self.kind(part) == kind),
-            None => data.masked(0, &data.matrix - fit.matrix(block, |_| true), f64::NAN),
-        };
+    /// One kind of variation in a block: samples x features, in the data's units and without the means.
+    pub fn matrix(&self, fit: &Fit, block: usize, kind: PartKind) -> Tensor {
+        self.in_units(block, fit.matrix(block, |part| self.kind(part) == kind))
+    }
+
+    /// The same for its residual. `whole` holds all of the block.
+    pub fn residual(&self, fit: &Fit, block: usize, whole: &Slice) -> Tensor {
+        self.in_units(block, whole.observed() - fit.matrix(block, |_| true))
+    }
+
+    fn in_units(&self, block: usize, matrix: Tensor) -> Tensor {
         (if self.groups.is_some() { matrix.tr() } else { matrix }) * self.scalings[block].scale
     }
 }

@@ -2,24 +2,26 @@
 //! the joint scores hold them all, and what remains is to find which views take part in which of their directions.
 
 use itertools::Itertools;
+use polyome_cohort::Result;
 use polyome_torch::to_vec;
 use tch::{Kind, Tensor};
 
 use crate::{
-    Data, Fit, Part,
-    algebra::{polar, spectrum, times},
-    permutations::{Permutations, shuffled},
+    Fit, Part, Views,
+    algebra::{indices, polar, spectrum, total},
+    permutations::{Permutations, quantiles},
+    shuffle::random_order,
 };
 
 /// The parts of a standard `fit`, with its joint rank dealt out among the subsets of the views.
-pub fn split_joint(views: &[Data], fit: &Fit, permutations: &Permutations) -> Vec<Part> {
+pub fn split_joint(views: &mut Views, fit: &Fit, permutations: &Permutations) -> Result<Vec<Part>> {
     let mut parts = fit.parts.clone();
     let rank = fit.parts[0].rank as i64;
-    if rank == 0 || views.len() < 3 {
-        return parts;
+    if rank == 0 || views.count() < 3 {
+        return Ok(parts);
     }
     let joint = fit.scores.narrow(1, 0, rank);
-    let projectors = (0..views.len()).map(|view| active_directions(views, view, fit, permutations)).collect_vec();
+    let projectors = active_directions(views, fit, permutations)?;
     // Distinct weights give each subset of the views its own eigenvalue, and so its own eigenvectors.
     let weighted = projectors.iter().zip(0..).map(|(projector, index)| projector * 2_f64.powi(-index));
     let directions = weighted
@@ -38,29 +40,41 @@ pub fn split_joint(views: &[Data], fit: &Fit, permutations: &Permutations) -> Ve
             None => parts.push(Part { views: members, rank: 1 }),
         }
     }
-    parts[views.len() + 1..].sort_by(|a, b| a.views.cmp(&b.views));
-    parts
+    parts[views.count() + 1..].sort_by(|a, b| a.views.cmp(&b.views));
+    Ok(parts)
 }
 
-/// The projector onto the joint directions along which the view varies more than along shuffled ones.
-fn active_directions(views: &[Data], view: usize, fit: &Fit, permutations: &Permutations) -> Tensor {
+/// For each view, the projector onto the joint directions along which it varies more than along shuffled ones.
+fn active_directions(views: &mut Views, fit: &Fit, permutations: &Permutations) -> Result<Vec<Tensor>> {
+    let (count, rows, rank) = (views.count(), views.rows(), fit.parts[0].rank as i64);
+    views.clear_filling()?;
+    let loadings = fit.loadings.iter().map(|loadings| loadings.narrow(1, 0, rank)).collect_vec();
+    let products = views.times(&loadings)?;
     // The joint scores as the other views alone give them, since the fitted ones lean towards this view.
-    let others = (0..views.len()).filter(|&other| other != view);
-    let loadings = |other: usize| fit.loadings[other].narrow(1, 0, fit.parts[0].rank as i64);
-    let observed = |index: usize| views[index].masked(0, views[index].matrix.shallow_clone(), 0.0);
-    let terms =
-        others.map(|other| (times(&observed(other), &loadings(other)), loadings(other).tr().mm(&loadings(other))));
-    let (products, strengths) = terms.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).expect("there are other views");
-    let scores = polar(&products.mm(&strengths.pinverse(1e-12)));
-
-    let variation = |matrix: &Tensor, scores: &Tensor| {
-        let projected = times(&matrix.tr(), scores);
-        projected.tr().mm(&projected)
+    let of_others = |view: usize| {
+        let others = || (0..count).filter(|&other| other != view);
+        let strengths = total(others().map(|other| loadings[other].tr().mm(&loadings[other])));
+        polar(&total(others().map(|other| products[other].shallow_clone())).mm(&strengths.pinverse(1e-12)))
     };
-    let (values, vectors) = variation(&observed(view), &scores).linalg_eigh("L");
-    let null = permutations.quantiles(&[observed(view), scores], |inputs, seed| {
-        let order = shuffled(inputs[1].size()[0], &inputs[1], &mut seed.generator());
-        spectrum(&variation(&inputs[0], &inputs[1].index_select(0, &order)))
-    });
-    (&vectors * values.gt(null[0])).mm(&vectors.tr())
+    let scores = (0..count).map(of_others).collect_vec();
+
+    let variation = |projected: &Tensor| projected.tr().mm(projected);
+    let mut draws = vec![Vec::new(); count];
+    for seeds in permutations.batches(views.features().max(rows * count) * rank as usize) {
+        let orders = seeds.iter().map(|seed| indices(random_order(rows, &mut seed.generator()), views.device()));
+        let orders = orders.collect_vec();
+        let shuffle =
+            |own: &Tensor| Tensor::cat(&orders.iter().map(|order| own.index_select(0, order)).collect_vec(), 1);
+        let shuffled = scores.iter().map(shuffle).collect_vec();
+        for (projected, draws) in views.project(shuffled.iter().enumerate())?.into_iter().zip(&mut draws) {
+            draws.extend(permutations.draws(&[projected], seeds.len(), |all, number| {
+                spectrum(&variation(&all[0].narrow(1, number * rank, rank)))
+            }));
+        }
+    }
+    let projector = |(projected, draws)| {
+        let (values, vectors) = variation(projected).linalg_eigh("L");
+        (&vectors * values.gt(quantiles(draws)[0])).mm(&vectors.tr())
+    };
+    Ok(views.project(scores.iter().enumerate())?.iter().zip(&draws).map(projector).collect())
 }

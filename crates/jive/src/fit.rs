@@ -2,14 +2,13 @@
 //! one order and sign for the components.
 
 use itertools::Itertools;
-use polyome_cohort::seed::Seed;
-use polyome_torch::to_vec;
+use polyome_cohort::{Result, seed::Seed};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use crate::{
-    Data, Penalty, Scaling,
-    algebra::{bands, indices, inner, polar, uniform},
+    Penalty, Scaling, Views,
+    algebra::{indices, polar, total, uniform},
     krylov,
     solver::{Solver, columns},
 };
@@ -45,12 +44,6 @@ pub struct Fit {
     pub converged: bool,
 }
 
-/// Of a view's observed sum of squares. They add up to 1.
-pub struct Shares {
-    pub components: Vec<f64>,
-    pub residual: f64,
-}
-
 impl Default for Jive {
     fn default() -> Self {
         Self { is_original: false, is_sparse: false, penalties: Vec::new(), tolerance: 1e-8 }
@@ -67,64 +60,57 @@ impl Part {
 
 impl Jive {
     /// The most components that can be orthogonal to one another, and how many these parts need to be.
-    pub fn room(&self, views: &[Data], parts: &[Part]) -> (usize, usize) {
+    pub fn room(&self, views: &Views, parts: &[Part]) -> (usize, usize) {
         let joint = parts[0].rank;
         let others = parts[1..].iter().map(|part| part.rank);
         let needed = joint + if self.is_original { others.max().unwrap_or(0) } else { others.sum() };
-        ((views[0].rows() - 1).min(views.iter().map(Data::features).sum()), needed)
+        ((views.rows() - 1).min(views.features()), needed)
     }
 
     /// The ranks must have [room](Self::room). The views' missing cells are left filled.
-    pub fn fit(&self, views: &mut [Data], parts: &[Part]) -> Fit {
+    pub fn fit(&self, views: &mut Views, parts: &[Part]) -> Result<Fit> {
         let rank = parts.iter().map(|part| part.rank as i64).sum();
-        let device = views[0].matrix.device();
-        let start = polar(&(uniform(Seed(0), views[0].rows() as i64, rank, device) - 0.5));
-        let start = if parts.len() == 1 { krylov::improved(views, &start) } else { start };
+        let start = polar(&(uniform(Seed(0), views.rows() as i64, rank, views.device()) - 0.5));
+        let start = if parts.len() == 1 { krylov::improved(views, &start)? } else { start };
         let mut fit = Fit { parts: parts.to_vec(), scores: start, loadings: vec![], l1: vec![], converged: false };
         // An earlier fit's filling must not steer this one.
-        for view in views.iter_mut() {
-            view.fill(&fit.scores, &Tensor::zeros([view.features() as i64, rank], (Kind::Double, device)));
-        }
-        self.settle(views, &self.penalties, &mut fit);
+        views.clear_filling()?;
+        self.settle(views, &self.penalties, &mut fit)?;
         fit.orient(self.penalties.iter().all(|penalty| penalty.l1 == 0.0));
         if self.is_sparse {
-            self.sparsify(views, &mut fit);
+            self.sparsify(views, &mut fit)?;
         }
-        fit
+        Ok(fit)
     }
 
     /// Solves from the fit's scores.
-    fn settle(&self, views: &mut [Data], penalties: &[Penalty], fit: &mut Fit) {
-        let tolerance = if views[0].matrix.kind() == Kind::Double { self.tolerance } else { self.tolerance.max(1e-4) };
+    fn settle(&self, views: &mut Views, penalties: &[Penalty], fit: &mut Fit) -> Result<()> {
+        let tolerance = if views.is_in_f64() { self.tolerance } else { self.tolerance.max(1e-4) };
         (fit.scores, fit.converged) =
-            Solver::new(views, &fit.parts, penalties, self.is_original).solve(&fit.scores, tolerance);
-        let loadings = |(index, view): (usize, &Data)| {
-            let projected = fit.project(view, index);
-            penalties.get(index).map_or_else(|| projected.shallow_clone(), |penalty| penalty.loadings(&projected).0)
-        };
-        fit.loadings = views.iter().enumerate().map(loadings).collect();
+            Solver::new(views, &fit.parts, penalties, self.is_original).solve(&fit.scores, tolerance)?;
+        fit.loadings = fit.project(views)?;
+        fit.loadings.iter_mut().zip(penalties).for_each(|(own, penalty)| *own = penalty.loadings(own).0);
+        Ok(())
     }
 
-    fn sparsify(&self, views: &mut [Data], fit: &mut Fit) {
+    fn sparsify(&self, views: &mut Views, fit: &mut Fit) -> Result<()> {
         for _ in 0..MOST_PENALTY_ROUNDS {
-            let choose = |(index, view): (usize, &Data)| {
-                Penalty::by_bic(&fit.project(view, index), view.energy(), view.observed_cells())
-            };
-            let penalties = views.iter().enumerate().map(choose).collect_vec();
+            let projected = fit.project(views)?;
+            let penalties = projected.iter().zip(&views.summaries);
+            let penalties = penalties.map(|(own, view)| Penalty::by_bic(own, view.energy, view.observed_cells));
+            let penalties = penalties.collect_vec();
             if !fit.l1.is_empty()
                 && fit.l1.iter().zip(&penalties).all(|(before, now)| (before - now.l1).abs() <= 0.01 * before)
             {
                 break;
             }
             fit.l1 = penalties.iter().map(|penalty| penalty.l1).collect();
-            self.settle(views, &penalties, fit);
+            self.settle(views, &penalties, fit)?;
         }
-        fit.loadings = views
-            .iter()
-            .enumerate()
-            .map(|(index, view)| fit.project(view, index) * fit.loadings[index].ne(0.0))
-            .collect();
+        fit.loadings =
+            fit.project(views)?.iter().zip(&fit.loadings).map(|(all, sparse)| all * sparse.ne(0.0)).collect();
         fit.orient(false);
+        Ok(())
     }
 }
 
@@ -135,9 +121,10 @@ impl Fit {
         mask.index_fill(0, &indices(columns(&self.parts, keep), mask.device()), 1.0)
     }
 
-    /// `X' Q` for the parts that have the view, and zeros for the others.
-    fn project(&self, data: &Data, view: usize) -> Tensor {
-        data.project(&self.scores) * self.mask(|part| part.views.contains(&view))
+    /// Each view's `X' Q` for the parts that have it, and zeros for the others.
+    fn project(&self, views: &mut Views) -> Result<Vec<Tensor>> {
+        let projected = views.project_all(&self.scores)?.into_iter().enumerate();
+        Ok(projected.map(|(view, all)| all * self.mask(|part| part.views.contains(&view))).collect())
     }
 
     /// The views' loadings, one under the other, in the data's units.
@@ -151,41 +138,10 @@ impl Fit {
         (&self.scores * self.mask(keep)).mm(&self.loadings[view].tr())
     }
 
-    /// `data` is view number `view`.
-    pub fn shares(&self, data: &Data, view: usize) -> Shares {
-        let loadings = &self.loadings[view];
-        let mut residual = 0.0;
-        let mut energies = self.mask(|_| false);
-        for (start, band) in bands(&data.matrix) {
-            let scores = self.scores.narrow(0, start, band.size()[0]);
-            let errors = data.masked(start, &band - scores.mm(&loadings.tr()), 0.0);
-            residual += inner(&errors, &errors);
-            let observed = data.masked(start, errors.ones_like(), 0.0);
-            energies += (scores.square() * observed.mm(&loadings.square())).sum_dim_intlist(0, false, None);
-        }
-        // With missing cells or a penalty the components overlap a little, so they share what is explained.
-        let energies = to_vec(&energies);
-        let residual = f64::min(residual, 1.0);
-        let total: f64 = energies.iter().sum();
-        let residual = if total > 0.0 { residual } else { 1.0 };
-        Shares {
-            components: energies
-                .iter()
-                .map(|energy| (1.0 - residual) * energy / total.max(f64::MIN_POSITIVE))
-                .collect(),
-            residual,
-        }
-    }
-
     /// Within each part: rotates to principal axes if that keeps the objective, sorts by variance, and makes each
     /// component's greatest score positive.
     pub(crate) fn orient(&mut self, may_rotate: bool) {
-        let strengths = self
-            .loadings
-            .iter()
-            .map(|loadings| loadings.tr().mm(loadings))
-            .reduce(|a, b| a + b)
-            .expect("there is a view");
+        let strengths = total(self.loadings.iter().map(|loadings| loadings.tr().mm(loadings)));
         let turn = strengths.zeros_like();
         let mut start = 0;
         for rank in self.parts.iter().map(|part| part.rank as i64).filter(|&rank| rank > 0) {

@@ -3,11 +3,13 @@
 //! Components in the noise have nearly equal variances, and the solver needs hundreds of products to tell them apart.
 //! The best scores within this span do it in a few dozen.
 
+use polyome_cohort::Result;
 use tch::Tensor;
 
 use crate::{
-    Data,
-    algebra::{polar, without},
+    Request, Views,
+    algebra::{polar, total, without},
+    operation::{Operation, PRODUCT},
 };
 
 const MOST_PRODUCTS: i64 = 36;
@@ -16,17 +18,12 @@ const MOST_COLUMNS: i64 = 640;
 const LEAST_CELLS: usize = 1 << 21;
 
 /// `start` itself where that would not pay, or the views have missing cells.
-pub fn improved(views: &mut [Data], start: &Tensor) -> Tensor {
-    let (rank, features) = (start.size()[1], views.iter().map(Data::features).sum::<usize>());
-    let products = (MOST_COLUMNS.min(views[0].rows().min(features) as i64 / 2) / rank.max(1)).min(MOST_PRODUCTS);
-    if rank == 0
-        || products < 4
-        || views[0].rows() * features < LEAST_CELLS
-        || views.iter().any(|view| view.missing.is_some())
-    {
-        return start.shallow_clone();
+pub fn improved(views: &mut Views, start: &Tensor) -> Result<Tensor> {
+    let (rank, features) = (start.size()[1], views.features());
+    let products = (MOST_COLUMNS.min(views.rows().min(features) as i64 / 2) / rank.max(1)).min(MOST_PRODUCTS);
+    if rank == 0 || products < 4 || views.rows() * features < LEAST_CELLS || views.has_gaps() {
+        return Ok(start.shallow_clone());
     }
-    views.iter_mut().for_each(Data::prepare);
     let mut basis = start.shallow_clone();
     let mut images = Vec::<Tensor>::new();
     for _ in 0..products {
@@ -35,8 +32,9 @@ pub fn improved(views: &mut [Data], start: &Tensor) -> Tensor {
             basis = Tensor::cat(&[&basis, &polar(&without(&basis, &polar(&without(&basis, image))))], 1);
         }
         let newest = basis.narrow(1, basis.size()[1] - rank, rank).contiguous();
-        images.push(views.iter().map(|view| view.gram_times(&newest)).sum());
+        let request = Request::new(Operation::GramTimes { is_step: false }).with_scores(&newest);
+        images.push(total(views.ask_for(PRODUCT, (0..views.count()).map(|view| (view, request.clone())))?));
     }
     let (_, axes) = basis.tr().mm(&Tensor::cat(&images, 1)).linalg_eigh("U");
-    polar(&basis.mm(&axes.narrow(1, axes.size()[1] - rank, rank)))
+    Ok(polar(&basis.mm(&axes.narrow(1, axes.size()[1] - rank, rank))))
 }

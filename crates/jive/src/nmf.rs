@@ -3,12 +3,12 @@
 //! It minimises the sum of `|X_i - Q L_i'|^2` and the views' penalties, over `L_i >= 0` and `Q >= 0` whose columns have
 //! length 1, so that the penalties mean what they do in PCA.
 
-use polyome_cohort::seed::Seed;
-use tch::{Kind, Tensor};
+use polyome_cohort::{Result, seed::Seed};
+use tch::Tensor;
 
 use crate::{
-    Data, Fit, Jive, Part, Penalty,
-    algebra::{inner, times, uniform},
+    Fit, Jive, Part, Penalty, Views,
+    algebra::{inner, total, uniform},
 };
 
 const MOST_SWEEPS: usize = 10_000;
@@ -27,10 +27,10 @@ pub struct Nmf {
 
 impl Nmf {
     /// The views are non-negative and not centred.
-    pub fn fit(&self, views: &mut [Data]) -> Fit {
-        let parts = [Part { views: (0..views.len()).collect(), rank: self.rank }];
-        let leading = Jive { tolerance: 1e-3, ..Jive::default() }.fit(views, &parts);
-        let rows = views[0].rows() as i64;
+    pub fn fit(&self, views: &mut Views) -> Result<Fit> {
+        let parts = [Part { views: (0..views.count()).collect(), rank: self.rank }];
+        let leading = Jive { tolerance: 1e-3, ..Jive::default() }.fit(views, &parts)?;
+        let rows = views.rows() as i64;
         let rank = self.rank as i64;
         let device = leading.scores.device();
         // From the singular vectors' positive parts, with and without a floor, and at random.
@@ -40,23 +40,22 @@ impl Nmf {
             [0.0, 0.5].map(|floor| leading.scores.clamp_min(floor / (rows as f64).sqrt())).into_iter().chain(random);
         let trial = |start: Tensor| {
             let scores = polyome_torch::unit_columns(&start).0;
-            let loadings = views.iter().map(|view| view.project(&scores).clamp_min(0.0) / rank).collect();
+            let loadings = views.project_all(&scores)?.iter().map(|own| own.clamp_min(0.0) / rank).collect();
             let mut fit = Fit { parts: parts.to_vec(), scores, loadings, l1: vec![], converged: false };
-            (self.descend(views, &mut fit, TRIAL_TOLERANCE), fit)
+            Ok((self.descend(views, &mut fit, TRIAL_TOLERANCE)?, fit))
         };
-        let (_, mut best) = starts.map(trial).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a start");
-        self.descend(views, &mut best, TOLERANCE);
+        let trials = starts.map(trial).collect::<Result<Vec<_>>>()?;
+        let (_, mut best) = trials.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a start");
+        self.descend(views, &mut best, TOLERANCE)?;
         best.orient(false);
-        best
+        Ok(best)
     }
 
     /// Returns the objective.
-    fn descend(&self, views: &mut [Data], fit: &mut Fit, tolerance: f64) -> f64 {
-        let energy = |views: &[Data]| views.iter().map(Data::energy).sum::<f64>();
+    fn descend(&self, views: &mut Views, fit: &mut Fit, tolerance: f64) -> Result<f64> {
         let mut objective = f64::INFINITY;
-        let mut total = energy(views);
         // Changes under this are rounding.
-        let floor = if views[0].matrix.kind() == Kind::Double { 1e-14 } else { 1e-7 };
+        let floor = if views.is_in_f64() { 1e-14 } else { 1e-7 };
         let factors =
             |fit: &Fit| fit.loadings.iter().chain([&fit.scores]).map(Tensor::shallow_clone).collect::<Vec<_>>();
         let (mut previous, mut run): (Vec<_>, f64) = (factors(fit).iter().map(Tensor::copy).collect(), 0.0);
@@ -67,26 +66,22 @@ impl Nmf {
                 previous.copy_(&factor);
                 factor.copy_(&ahead);
             }
-            if views.iter().any(|view| view.missing.is_some()) {
-                views.iter_mut().zip(&fit.loadings).for_each(|(view, loadings)| view.fill(&fit.scores, loadings));
-                total = energy(views);
-            }
-            update_scores(views, fit);
-            let before = std::mem::replace(&mut objective, total - self.update_loadings(views, fit));
+            views.fill(|view, _| [&fit.scores, &fit.loadings[view]].map(Tensor::shallow_clone))?;
+            update_scores(views, fit)?;
+            let before = std::mem::replace(&mut objective, self.update_loadings(views, fit)?);
             let has_stalled = before - objective <= tolerance * objective + floor;
             (fit.converged, run) = (has_stalled && run == 0.0, if has_stalled { 0.0 } else { run + 1.0 });
             if fit.converged {
                 break;
             }
         }
-        objective
+        Ok(objective)
     }
 
-    /// Returns how far the objective then is under the data's sum of squares.
-    fn update_loadings(&self, views: &[Data], fit: &Fit) -> f64 {
+    /// Returns the objective.
+    fn update_loadings(&self, views: &mut Views, fit: &Fit) -> Result<f64> {
         let overlaps = fit.scores.tr().mm(&fit.scores);
-        let update = |(view, loadings, penalty): (&Data, &Tensor, &Penalty)| {
-            let projected = view.project(&fit.scores);
+        let update = |(projected, loadings, penalty): (Tensor, &Tensor, &Penalty)| {
             for (component, mut column) in (0..).zip(loadings.split(1, 1)) {
                 let target =
                     projected.narrow(1, component, 1) - loadings.mm(&overlaps.narrow(1, component, 1)) + &column;
@@ -95,16 +90,15 @@ impl Nmf {
             }
             inner(loadings, &(projected * 2.0 - loadings.mm(&overlaps))) - penalty.of(loadings)
         };
-        itertools::izip!(views, &fit.loadings, &self.penalties).map(update).sum()
+        let gain: f64 =
+            itertools::izip!(views.project_all(&fit.scores)?, &fit.loadings, &self.penalties).map(update).sum();
+        Ok(views.summaries.iter().map(|view| view.energy).sum::<f64>() - gain)
     }
 }
 
-fn update_scores(views: &[Data], fit: &Fit) {
-    let terms = views
-        .iter()
-        .zip(&fit.loadings)
-        .map(|(view, loadings)| (times(&view.matrix, loadings), loadings.tr().mm(loadings)));
-    let (pull, overlaps) = terms.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).expect("there is a view");
+fn update_scores(views: &mut Views, fit: &Fit) -> Result<()> {
+    let pull = total(views.times(&fit.loadings)?);
+    let overlaps = total(fit.loadings.iter().map(|loadings| loadings.tr().mm(loadings)));
     let others = &overlaps - overlaps.diag(0).diag(0);
     for (component, mut column) in (0..).zip(fit.scores.split(1, 1)) {
         // The addend keeps a component that has died from becoming 0 / 0.
@@ -112,4 +106,5 @@ fn update_scores(views: &[Data], fit: &Fit) {
             (pull.narrow(1, component, 1) - fit.scores.mm(&others.narrow(1, component, 1))).clamp_min(0.0) + 1e-100;
         column.copy_(&(&target / target.norm()));
     }
+    Ok(())
 }

@@ -1,19 +1,25 @@
-//! Null distributions of eigenvalues, by permutation. Each permutation has its own seed and runs on one thread, so
-//! the result does not depend on the number of threads.
-
-use std::convert::Infallible;
+//! Null distributions of eigenvalues, by permutation. Each permutation has its own seed, so the result depends neither
+//! on the threads nor on the slices.
 
 use itertools::Itertools;
-use polyome_cohort::seed::Seed;
-use polyome_torch::{side_by_side, threads};
-use rand::{Rng, seq::SliceRandom};
+use polyome_cohort::{Result, seed::Seed};
+use polyome_torch::threads;
 use tch::{Kind, Tensor};
 
-use crate::algebra::{indices, polar, spectrum, without};
+use crate::{
+    Views,
+    algebra::{in_parallel, indices, polar, runs, spectrum, total, without},
+    remainders::Remainder,
+    shuffle::{Shuffle, random_order},
+};
 
 const LEVEL: f64 = 0.05;
-/// Features that are shuffled and multiplied at a time, in cells.
-const BLOCK_CELLS: usize = 1 << 18;
+/// A pass over a view serves several permutations: up to this many, whose results have up to this many cells.
+const MOST_IN_BATCH: usize = 32;
+const BATCH_CELLS: usize = 1 << 23;
+
+/// Each permutation's values.
+type Draws = Vec<Vec<f64>>;
 
 pub struct Permutations<'a> {
     pub count: usize,
@@ -22,93 +28,125 @@ pub struct Permutations<'a> {
     pub tick: &'a (dyn Fn() + Sync),
 }
 
-pub fn shuffled(rows: i64, like: &Tensor, generator: &mut impl Rng) -> Tensor {
-    let mut order = (0..rows as usize).collect_vec();
-    order.shuffle(generator);
-    indices(order, like.device())
+/// The upper quantile of each value.
+pub fn quantiles(draws: &Draws) -> Vec<f64> {
+    let place = (1.0 - LEVEL) * (draws.len() - 1) as f64;
+    let quantile = |index: usize| {
+        let sorted = draws.iter().map(|draw| draw[index]).sorted_by(f64::total_cmp).collect_vec();
+        sorted[place as usize] + place.fract() * (sorted[place.ceil() as usize] - sorted[place as usize])
+    };
+    (0..draws[0].len()).map(quantile).collect()
 }
 
-/// `M M'` or `M' M`, whichever is smaller. Their eigenvalues are the same.
-pub fn small_gram(matrix: &Tensor) -> Tensor {
-    if matrix.size()[0] <= matrix.size()[1] { matrix.mm(&matrix.tr()) } else { matrix.tr().mm(matrix) }
+/// Whether `R R'` is the smaller of it and `R' R`, whose eigenvalues are the same.
+fn is_wide(remainder: &Remainder) -> bool {
+    remainder.rows.len() <= remainder.features()
+}
+
+/// Each remainder's eigenvalues.
+pub fn spectra(views: &mut Views, remainders: &[&Remainder]) -> Result<Vec<Vec<f64>>> {
+    let wide = remainders.iter().copied().filter(|own| is_wide(own)).collect_vec();
+    let mut grams = views.row_grams(&wide, &[Shuffle::None])?.into_iter();
+    let of_remainder = |own: &&Remainder| {
+        let found = if is_wide(own) { grams.next().map(|[gram, _]| gram) } else { None };
+        let gram = found.map_or_else(|| views.feature_grams(&[own], &[Shuffle::None], None), Ok)?;
+        Ok(spectrum(&gram.get(0)))
+    };
+    remainders.iter().map(of_remainder).collect()
 }
 
 impl Permutations<'_> {
-    /// The upper quantile of each of the values that `draw` gives from `inputs`.
-    pub fn quantiles(&self, inputs: &[Tensor], draw: impl Fn(&[Tensor], Seed) -> Vec<f64> + Sync) -> Vec<f64> {
-        let copies = (0..threads()).map(|_| inputs.iter().map(Tensor::shallow_clone).collect_vec());
-        let Ok(draws) = side_by_side(copies.collect(), self.count, |inputs, number| {
-            let values = draw(inputs, self.seed.numbered(number as u64));
+    /// The permutations' seeds, in batches that give every thread as many. Each one's result has so many `cells`.
+    pub fn batches(&self, cells: usize) -> impl Iterator<Item = Vec<Seed>> {
+        let size = (BATCH_CELLS / cells.max(1)).clamp(1, MOST_IN_BATCH).next_multiple_of(threads());
+        runs(0..self.count, size).map(|batch| batch.map(|number| self.seed.numbered(number as u64)).collect())
+    }
+
+    /// What `draw` gives from `inputs`, for each number up to `count`.
+    pub fn draws(&self, inputs: &[Tensor], count: usize, draw: impl Fn(&[Tensor], i64) -> Vec<f64> + Sync) -> Draws {
+        in_parallel(inputs, count, |inputs, number| {
+            let values = draw(inputs, number as i64);
             (self.tick)();
-            Ok::<_, Infallible>(values)
-        });
-        let place = (1.0 - LEVEL) * (draws.len() - 1) as f64;
-        let quantile = |index: usize| {
-            let sorted = draws.iter().map(|draw| draw[index]).sorted_by(f64::total_cmp).collect_vec();
-            sorted[place as usize] + place.fract() * (sorted[place.ceil() as usize] - sorted[place as usize])
-        };
-        (0..draws[0].len()).map(quantile).collect()
+            values
+        })
     }
 
     /// The eigenvalues of views side by side: observed, and with each view's rows shuffled apart from the others'.
-    pub fn joint(&self, views: &[Tensor]) -> (Vec<f64>, Vec<f64>) {
-        let rows = views[0].size()[0];
-        // Shuffling the rows only reindexes a view's rows x rows matrix.
-        let is_wide = rows <= views.iter().map(|view| view.size()[1]).sum();
-        let inputs =
-            views.iter().map(|view| if is_wide { view.mm(&view.tr()) } else { view.shallow_clone() }).collect_vec();
-        let combine = |parts: &[Tensor]| match is_wide {
-            true => spectrum(&parts[1..].iter().fold(parts[0].copy(), |mut sum, part| sum.g_add_(part))),
-            false => spectrum(&small_gram(&Tensor::cat(parts, 1))),
-        };
-        let null = self.quantiles(&inputs, |inputs, seed| {
+    pub fn joint(&self, views: &mut Views, remainders: &[&Remainder]) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (rows, features, count) = (views.rows(), views.features(), views.count());
+        // For each view but the first.
+        let orders = |seed: Seed| {
             let mut generator = seed.generator();
-            let shuffle = |input: &Tensor| {
-                let order = shuffled(rows, input, &mut generator);
-                // A symmetric matrix's columns are reordered faster as the rows of its transpose.
-                if is_wide {
-                    input.index_select(0, &order).tr().contiguous().index_select(0, &order)
-                } else {
-                    input.index_select(0, &order)
-                }
-            };
-            combine(&[inputs[0].shallow_clone()].into_iter().chain(inputs[1..].iter().map(shuffle)).collect_vec())
-        });
-        (combine(&inputs), null)
+            (1..count).map(move |_| random_order(rows, &mut generator))
+        };
+        if rows <= features {
+            let grams = views.row_grams(remainders, &[Shuffle::None])?.iter().map(|[own, _]| own.get(0)).collect_vec();
+            // Shuffling the rows only reindexes a view's rows x rows matrix.
+            let draws = self.draws(&grams, self.count, |grams, number| {
+                let shuffled = grams[1..].iter().zip(orders(self.seed.numbered(number as u64))).map(|(gram, order)| {
+                    let order = indices(order, gram.device());
+                    // A symmetric matrix's columns are reordered faster as the rows of its transpose.
+                    gram.index_select(0, &order).tr().contiguous().index_select(0, &order)
+                });
+                spectrum(&shuffled.fold(grams[0].copy(), |mut sum, gram| sum.g_add_(&gram)))
+            });
+            return Ok((spectrum(&total(grams)), quantiles(&draws)));
+        }
+        let shuffle = |seed: Seed| {
+            let ends = (1..=count).map(|views| remainders[..views].iter().map(|own| own.features()).sum());
+            Shuffle::WithinViews(ends.zip([(0..rows).collect()].into_iter().chain(orders(seed))).collect())
+        };
+        let mut draws = Vec::new();
+        for seeds in self.batches(features * features) {
+            let grams = views.feature_grams(remainders, &seeds.iter().copied().map(shuffle).collect_vec(), None)?;
+            draws.extend(self.draws(&[grams], seeds.len(), |grams, number| spectrum(&grams[0].get(number))));
+        }
+        Ok((spectrum(&views.feature_grams(remainders, &[Shuffle::None], None)?.get(0)), quantiles(&draws)))
     }
 
-    /// The shares of a view's eigenvalues with each feature shuffled by itself. The view has been projected off the
-    /// scores `taken`, and its rows may be centred. Each shuffle is treated alike, or noise would seem to
+    /// For each remainder, the shares of its eigenvalues with each feature shuffled by itself. It has been projected
+    /// off the scores `taken`, and its rows may be centred. Each shuffle is treated alike, or noise would seem to
     /// have structure.
-    pub fn individual(&self, view: &Tensor, taken: &Tensor, centres_rows: bool) -> Vec<f64> {
-        let rows = view.size()[0];
-        let features = view.size()[1] as usize;
-        let device = view.device();
-        let mut by_feature = vec![0.0_f32; view.numel()];
-        view.tr().copy_data(&mut by_feature, view.numel());
-        let is_wide = rows as usize <= features;
-        let block = if is_wide { BLOCK_CELLS.div_ceil(rows as usize) } else { features } * rows as usize;
-        self.quantiles(&[polar(taken).to_kind(Kind::Float)], |inputs, seed| {
-            let taken = &inputs[0];
-            let mut generator = seed.generator();
-            let mut cells = Vec::new();
-            let sums = by_feature.chunks(block).map(|source| {
-                source.clone_into(&mut cells);
-                cells.chunks_mut(rows as usize).for_each(|feature| feature.shuffle(&mut generator));
-                let shuffled = Tensor::from_slice(&cells).view([-1, rows]).to_device(device).tr();
-                (
-                    if is_wide { shuffled.mm(&shuffled.tr()) } else { shuffled.shallow_clone() },
-                    shuffled.sum_dim_intlist(1, true, None),
-                )
-            });
-            let (whole, totals) = sums.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).expect("a view has a feature");
-            let means = &totals * (f64::from(centres_rows) / features as f64);
-            let values = spectrum(&match is_wide {
-                true => without(taken, &without(taken, &(whole - totals.mm(&means.tr()))).tr()),
-                false => small_gram(&without(taken, &(whole - means))),
-            });
-            let total = values.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-            values.into_iter().map(|value| value / total).collect()
-        })
+    pub fn individual(&self, views: &mut Views, remainders: &[&Remainder], taken: &Tensor) -> Result<Vec<Vec<f64>>> {
+        let basis = |own: &Remainder| {
+            polar(&taken.index_select(0, &indices(own.rows.iter().copied(), taken.device()))).to_kind(Kind::Float)
+        };
+        let wide = remainders.iter().copied().filter(|own| is_wide(own)).collect_vec();
+        let cells = remainders.iter().map(|own| own.rows.len().min(own.features()).pow(2)).sum();
+        let centres_rows = views.is_transposed;
+        let mut draws = vec![Draws::new(); remainders.len()];
+        for seeds in self.batches(cells) {
+            let shuffles = seeds.into_iter().map(Shuffle::WithinFeatures).collect_vec();
+            let mut row_grams = views.row_grams(&wide, &shuffles)?.into_iter();
+            for (own, draws) in remainders.iter().zip(&mut draws) {
+                let (features, basis) = (own.features() as f64, basis(own));
+                draws.extend(
+                    if is_wide(own)
+                        && let Some([grams, totals]) = row_grams.next()
+                    {
+                        self.draws(&[grams, totals, basis], shuffles.len(), |inputs, number| {
+                            let [gram, totals] = [0, 1].map(|input| inputs[input].get(number));
+                            let gram = if centres_rows { gram - totals.mm(&totals.tr()) / features } else { gram };
+                            shares(&without(&inputs[2], &without(&inputs[2], &gram).tr()))
+                        })
+                    } else {
+                        let grams = views.feature_grams(&[own], &shuffles, Some(&basis))?;
+                        self.draws(&[grams], shuffles.len(), |grams, number| {
+                            let centred = |gram: Tensor, axis: i64| &gram - gram.mean_dim(axis, true, None);
+                            let gram = grams[0].get(number);
+                            shares(&if centres_rows { centred(centred(gram, 0), 1) } else { gram })
+                        })
+                    },
+                );
+            }
+        }
+        Ok(draws.iter().map(quantiles).collect())
     }
+}
+
+/// A symmetric matrix's eigenvalues, as shares of their sum.
+fn shares(gram: &Tensor) -> Vec<f64> {
+    let values = spectrum(gram);
+    let sum = values.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    values.into_iter().map(|value| value / sum).collect()
 }

@@ -4,10 +4,11 @@
 //! its cells, and the fitted samples get their own scores back. Missing cells are the model's values, as in the fit,
 //! which leaves a linear equation for each incomplete sample.
 
+use polyome_cohort::Result;
 use polyome_torch::to_vec;
 use tch::{Kind, Tensor};
 
-use crate::{Data, Fit, algebra::times};
+use crate::{Fit, Views, algebra::total};
 
 pub struct Projection {
     /// For each view.
@@ -19,11 +20,10 @@ pub struct Projection {
 }
 
 impl Projection {
-    pub fn of(fit: &Fit, views: &[Data]) -> Self {
-        let pull = views.iter().zip(&fit.loadings).map(|(view, loadings)| times(&view.matrix, loadings));
-        let coupling = fit.scores.pinverse(1e-10).mm(&pull.reduce(|a, b| a + b).expect("there is a view"));
-        let fillers = views.iter().zip(&fit.loadings).map(|(view, loadings)| view.shrunk(loadings)).collect();
-        Self { fillers, loadings: fit.loadings.iter().map(Tensor::shallow_clone).collect(), coupling }
+    pub fn of(fit: &Fit, views: &mut Views) -> Result<Self> {
+        let coupling = fit.scores.pinverse(1e-10).mm(&total(views.times(&fit.loadings)?));
+        let fillers = views.summaries.iter().zip(&fit.loadings).map(|(view, loadings)| view.shrunk(loadings)).collect();
+        Ok(Self { fillers, loadings: fit.loadings.iter().map(Tensor::shallow_clone).collect(), coupling })
     }
 
     /// Each of `views` is centred and scaled as in the fit, in f64, with NaN for missing cells.

@@ -1,14 +1,14 @@
 //! Ranks by permutation tests: test, refit and test again, until ranks recur.
 
-use itertools::Itertools;
-use polyome_cohort::seed::Seed;
-use tch::{Kind, Tensor};
+use itertools::{Itertools, izip};
+use polyome_cohort::{Result, seed::Seed};
+use polyome_torch::to_vec;
+use tch::Tensor;
 
 use crate::{
-    Data, Fit, Jive, Part,
-    algebra::{indices, inner, spectrum},
-    factorial,
-    permutations::{Permutations, small_gram},
+    Fit, Jive, Part, Views, factorial,
+    permutations::{Permutations, spectra},
+    remainders::Remainder,
 };
 
 const MOST_ROUNDS: usize = 10;
@@ -26,8 +26,8 @@ pub struct RankSearch<'a> {
     pub is_factorial: bool,
     pub permutations: usize,
     pub seed: u64,
-    /// Called with the round and the part's views as each test starts.
-    pub announce: &'a dyn Fn(usize, &[usize]),
+    /// Called with the round and each part's views, as the tests of those parts start together.
+    pub announce: &'a dyn Fn(usize, &[Vec<usize>]),
     pub tick: &'a (dyn Fn() + Sync),
 }
 
@@ -58,28 +58,24 @@ impl RankTest {
 
 impl RankSearch<'_> {
     /// Returns the parts, and every test that was made.
-    pub fn run(&self, jive: &Jive, views: &mut [Data]) -> (Vec<Part>, Vec<RankTest>) {
+    pub fn run(&self, jive: &Jive, views: &mut Views) -> Result<(Vec<Part>, Vec<RankTest>)> {
         let quick = Jive { is_original: jive.is_original, tolerance: TOLERANCE, ..Jive::default() };
-        let mut fit = quick.fit(views, &Part::standard(0, &vec![0; views.len()]));
+        let mut fit = quick.fit(views, &Part::standard(0, &vec![0; views.count()]))?;
         let mut seen = Vec::new();
         let mut tests = Vec::new();
-        let mut nulls = views.iter().map(|_| None).collect_vec();
+        let mut nulls = (0..views.count()).map(|_| None).collect_vec();
         for round in 1..=MOST_ROUNDS {
-            let mut parts = fit.parts.clone();
-            for (index, (part, given)) in parts.iter_mut().zip(&self.given).enumerate() {
-                part.rank = given.unwrap_or_else(|| {
-                    (self.announce)(round, &part.views);
-                    let (observed, null) = match index.checked_sub(1) {
-                        None => self.test_joint(views, &fit),
-                        Some(view) => self.test_individual(&views[view], view, &fit, &mut nulls[view]),
-                    };
-                    tests.push(RankTest::new(round, part.views.clone(), observed, null));
-                    tests[tests.len() - 1].rank
-                });
+            let earlier = tests.len();
+            if self.given[0].is_none() {
+                tests.push(self.test_joint(round, views, &fit)?);
             }
+            tests.extend(self.test_individual(round, views, &fit, &mut nulls)?);
+            let mut found = tests[earlier..].iter().map(|test| test.rank);
+            let ranks = self.given.iter().filter_map(|given| given.or_else(|| found.next())).collect_vec();
+            let mut parts = Part::standard(ranks[0], &ranks[1..]);
             self.make_room(&quick, views, &mut parts);
             if parts != fit.parts {
-                fit = quick.fit(views, &parts);
+                fit = quick.fit(views, &parts)?;
             }
             if seen.contains(&parts) || self.given.iter().all(Option::is_some) {
                 break;
@@ -87,10 +83,10 @@ impl RankSearch<'_> {
             seen.push(parts);
         }
         if self.is_factorial {
-            (self.announce)(seen.len() + 1, &fit.parts[0].views);
-            return (factorial::split_joint(views, &fit, &self.permutations("factorial")), tests);
+            (self.announce)(seen.len() + 1, &(0..views.count()).map(|view| vec![view]).collect_vec());
+            return Ok((factorial::split_joint(views, &fit, &self.permutations("factorial"))?, tests));
         }
-        (fit.parts, tests)
+        Ok((fit.parts, tests))
     }
 
     /// Every round has the same permutations, so that chance does not keep the ranks from recurring.
@@ -98,32 +94,58 @@ impl RankSearch<'_> {
         Permutations { count: self.permutations, seed: Seed(self.seed).named(name), tick: self.tick }
     }
 
-    fn test_joint(&self, views: &[Data], fit: &Fit) -> (Vec<f64>, Vec<f64>) {
-        let rest = |(index, view)| remainder(view, index, fit, |part| part.views.len() == 1);
-        self.permutations("joint").joint(&views.iter().enumerate().map(rest).collect_vec())
+    fn test_joint(&self, round: usize, views: &mut Views, fit: &Fit) -> Result<RankTest> {
+        let all = &fit.parts[0].views;
+        (self.announce)(round, std::slice::from_ref(all));
+        let rest = |&view: &usize| Remainder::new(view, (0..views.rows()).collect(), fit, |part| part.views.len() == 1);
+        let remainders = all.iter().map(rest).collect_vec();
+        let (observed, null) = self.permutations("joint").joint(views, &remainders.iter().collect_vec())?;
+        Ok(RankTest::new(round, all.clone(), observed, null))
     }
 
-    fn test_individual(&self, view: &Data, index: usize, fit: &Fit, null: &mut Option<Null>) -> (Vec<f64>, Vec<f64>) {
-        let rows = view.present.view(-1).nonzero().view(-1);
+    /// Tests the views whose ranks are not given. `nulls` are for every view.
+    fn test_individual(
+        &self,
+        round: usize,
+        views: &mut Views,
+        fit: &Fit,
+        nulls: &mut [Option<Null>],
+    ) -> Result<Vec<RankTest>> {
+        let rest = |view: usize| {
+            let rows = to_vec(&views.summaries[view].present).into_iter().positions(|present| present > 0.0);
+            Remainder::new(view, rows.collect(), fit, |part| part.views.len() > 1)
+        };
+        let remainders = self.given[1..].iter().positions(Option::is_none).map(rest).collect_vec();
+        let remainders = remainders.iter().collect_vec();
         let joint_rank = fit.parts[0].rank;
-        let rest = remainder(view, index, fit, |part| part.views.len() > 1).index_select(0, &rows);
-        let total = inner(&rest, &rest);
-        let profile = rest.square().sum_dim_intlist(0, false, Kind::Double) / total.max(f64::MIN_POSITIVE);
-        let drift = |null: &Null| ((&profile - &null.profile).norm() / profile.norm()).double_value(&[]);
-        null.take_if(|null| null.joint_rank != joint_rank || drift(null) > NULL_DRIFT);
-        let null = null.get_or_insert_with(|| {
-            let joint = fit.scores.index_select(1, &indices(0..joint_rank, rows.device())).index_select(0, &rows);
-            Null {
-                shares: self.permutations("individual").individual(&rest, &joint, view.is_transposed),
-                joint_rank,
-                profile,
+        let (mut totals, mut stale, mut profiles) = (Vec::new(), Vec::new(), Vec::new());
+        for (&own, squares) in remainders.iter().zip(views.profiles(&remainders)?) {
+            let total = squares.sum(None).double_value(&[]);
+            let profile = squares / total.max(f64::MIN_POSITIVE);
+            let drift = |null: &Null| ((&profile - &null.profile).norm() / profile.norm()).double_value(&[]);
+            if nulls[own.view].as_ref().is_none_or(|null| null.joint_rank != joint_rank || drift(null) > NULL_DRIFT) {
+                stale.push(own);
+                profiles.push(profile);
             }
-        });
-        (spectrum(&small_gram(&rest)), null.shares.iter().map(|share| share * total).collect())
+            totals.push(total);
+        }
+        if !stale.is_empty() {
+            (self.announce)(round, &stale.iter().map(|own| vec![own.view]).collect_vec());
+        }
+        let joint = fit.scores.narrow(1, 0, joint_rank as i64);
+        let drawn = self.permutations("individual").individual(views, &stale, &joint)?;
+        for (own, shares, profile) in izip!(stale, drawn, profiles) {
+            nulls[own.view] = Some(Null { shares, joint_rank, profile });
+        }
+        let test = |(own, observed, total): (&&Remainder, _, f64)| {
+            let shares = nulls[own.view].iter().flat_map(|null| &null.shares);
+            RankTest::new(round, vec![own.view], observed, shares.map(|share| share * total).collect())
+        };
+        Ok(izip!(&remainders, spectra(views, &remainders)?, totals).map(test).collect())
     }
 
     /// The tests are made one by one, and can together ask for more components than there is room for.
-    fn make_room(&self, jive: &Jive, views: &[Data], parts: &mut [Part]) {
+    fn make_room(&self, jive: &Jive, views: &Views, parts: &mut [Part]) {
         while let (room, needed) = jive.room(views, parts)
             && needed > room
             && let Some((largest, _)) = parts
@@ -135,9 +157,4 @@ impl RankSearch<'_> {
             largest.rank -= 1;
         }
     }
-}
-
-/// The view less the parts that `taken` accepts, in f32, with zeros for missing cells.
-fn remainder(view: &Data, index: usize, fit: &Fit, taken: impl Fn(&Part) -> bool) -> Tensor {
-    view.masked(0, (&view.matrix - fit.matrix(index, taken)).to_kind(Kind::Float), 0.0)
 }

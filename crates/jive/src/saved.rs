@@ -8,7 +8,7 @@ use polyome_torch::{Format, StoreError, Tensors, to_vec};
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
 
-use crate::{Data, DenseView, Fit, Projection, Scaling, dense_matrix};
+use crate::{DenseView, Projection, Scaling, dense::dense_matrix};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -32,12 +32,10 @@ impl Projector {
     pub fn new(
         components: &[String],
         views: &[DenseView],
-        data: &[Data],
         scalings: &[Scaling],
-        fit: &Fit,
+        projection: &Projection,
         lengths: &Tensor,
     ) -> Self {
-        let projection = Projection::of(fit, data);
         let mut weights = Tensors::default();
         weights.keep("coupling", &projection.coupling);
         weights.keep("lengths", lengths);

@@ -5,21 +5,22 @@
 //! point ahead of the last (Nesterov's momentum), and the momentum is dropped whenever it overshoots.
 //! Missing cells are filled anew at every step, from loadings that share the momentum.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
+use polyome_cohort::Result;
 use tch::Tensor;
 
 use crate::{
-    Data, Part, Penalty,
-    algebra::{indices, inner, polar, times, without},
-    increments::Increments,
+    Part, Penalty, Request, Views,
+    algebra::{indices, inner, polar, without},
+    operation::{Operation, PRODUCT},
 };
 
 const MOST_STEPS: usize = 5000;
 /// Keeps scores that explain nothing where they are, against the rounding that would otherwise steer them.
 const INERTIA: f64 = 1e-6;
 
-pub struct Solver<'a> {
-    views: &'a mut [Data],
+pub struct Solver<'a, 'v> {
+    views: &'a mut Views<'v>,
     parts: &'a [Part],
     /// For each view, if there are any.
     penalties: &'a [Penalty],
@@ -28,8 +29,6 @@ pub struct Solver<'a> {
     own: Vec<Tensor>,
     /// Rows x components. A sample's scores on a part count only if it has one of the part's views.
     known: Tensor,
-    /// For each view.
-    increments: Vec<Option<Increments>>,
 }
 
 /// Scores, with each view's part of the gradient there.
@@ -45,38 +44,32 @@ pub fn columns(parts: &[Part], keep: impl Fn(&Part) -> bool) -> impl Iterator<It
     parts.iter().flat_map(|part| std::iter::repeat_n(part, part.rank)).positions(keep)
 }
 
-impl<'a> Solver<'a> {
-    pub fn new(views: &'a mut [Data], parts: &'a [Part], penalties: &'a [Penalty], is_original: bool) -> Self {
-        let device = views[0].matrix.device();
+impl<'a, 'v> Solver<'a, 'v> {
+    pub fn new(views: &'a mut Views<'v>, parts: &'a [Part], penalties: &'a [Penalty], is_original: bool) -> Self {
         let rank = parts.iter().map(|part| part.rank as i64).sum::<i64>();
-        let own = (0..views.len())
-            .map(|view| indices(columns(parts, |part| part.views.contains(&view)), device))
+        let own = (0..views.count())
+            .map(|view| indices(columns(parts, |part| part.views.contains(&view)), views.device()))
             .collect_vec();
-        let mut known = views[0].present.zeros_like().repeat([1, rank]);
-        for (view, own) in views.iter_mut().zip(&own) {
+        let mut known = views.summaries[0].present.zeros_like().repeat([1, rank]);
+        for (view, own) in views.summaries.iter().zip(&own) {
             let _ = known.index_add_(1, own, &view.present.repeat([1, own.size()[0]]));
-            if penalties.is_empty() {
-                view.prepare();
-            }
         }
-        let increments =
-            views.iter().map(|view| penalties.is_empty().then(|| Increments::of(view)).flatten()).collect();
-        Self { views, parts, penalties, is_original, own, known: known.clamp_max(1.0), increments }
+        Self { views, parts, penalties, is_original, own, known: known.clamp_max(1.0) }
     }
 
     /// Returns the scores, and whether a step came to move them, and the filling, by less than `tolerance`.
-    pub fn solve(&mut self, start: &Tensor, tolerance: f64) -> (Tensor, bool) {
+    pub fn solve(&mut self, start: &Tensor, tolerance: f64) -> Result<(Tensor, bool)> {
         // The filling is shrunk, so with missing cells a good step need not raise the objective.
-        let is_complete = self.views.iter().all(|view| view.missing.is_none());
-        let (mut point, mut value) = self.evaluate(start.shallow_clone(), None);
+        let is_complete = !self.views.has_gaps();
+        let (mut point, mut value) = self.evaluate(start.shallow_clone(), None)?;
         let (mut previous, mut run): (Option<Point>, f64) = (None, 0.0);
         for _ in 0..MOST_STEPS {
             let ahead = previous.as_ref().map(|previous| point.beyond(previous, run / (run + 3.0)));
             let from = ahead.as_ref().unwrap_or(&point);
-            let (next, next_value) = self.evaluate(self.step(from), Some(from));
+            let (next, next_value) = self.evaluate(self.step(from), Some(from))?;
             let step = next.minus(from);
             if inner(&step, &step).sqrt() <= tolerance {
-                return (next.scores, true);
+                return Ok((next.scores, true));
             }
             // Near the optimum the objective's changes are lost in rounding, but the direction of travel is not.
             let turned = inner(&step, &next.minus(&point)) < 0.0;
@@ -87,33 +80,37 @@ impl<'a> Solver<'a> {
                     (Some(std::mem::replace(&mut point, next)), next_value, if turned { 0.0 } else { run + 1.0 });
             }
         }
-        (point.scores, false)
+        Ok((point.scores, false))
     }
 
     /// Missing cells are first filled from the scores and the loadings that the step came `from`.
-    fn evaluate(&mut self, scores: Tensor, from: Option<&Point>) -> (Point, f64) {
-        let mut point = Point { scores, gradients: vec![], loadings: vec![] };
-        let mut value = 0.0;
-        for (index, (view, own)) in self.views.iter_mut().zip(&self.own).enumerate() {
-            let scores = point.scores.index_select(1, own);
-            let penalty = self.penalties.get(index);
-            let has_gaps = view.missing.is_some();
-            if let Some(from) = from.filter(|_| has_gaps) {
-                view.fill(&(&scores * self.known.index_select(1, own)), &view.shrunk(&from.loadings[index]));
-            }
-            let loadings = (has_gaps || penalty.is_some()).then(|| view.project(&scores));
-            let penalised = penalty.zip(loadings.as_ref()).map(|(penalty, projected)| penalty.loadings(projected));
-            let (loadings, gain) = penalised.map_or((loadings, None), |(loadings, gain)| (Some(loadings), Some(gain)));
-            let gradient = match (&loadings, &mut self.increments[index]) {
-                (Some(loadings), _) => times(&view.matrix, loadings),
-                (_, Some(increments)) => increments.gram_times(view, &scores),
-                _ => view.gram_times(&scores),
-            };
-            value += gain.unwrap_or_else(|| inner(&gradient, &scores));
-            point.loadings.push(loadings.filter(|_| has_gaps).unwrap_or_else(|| scores.narrow(0, 0, 0)));
-            point.gradients.push(gradient);
+    fn evaluate(&mut self, scores: Tensor, from: Option<&Point>) -> Result<(Point, f64)> {
+        let own = self.own.iter().map(|own| scores.index_select(1, own)).collect_vec();
+        if let Some(from) = from {
+            let known = |view: usize| &own[view] * self.known.index_select(1, &self.own[view]);
+            self.views.fill(|view, summary| [known(view), summary.shrunk(&from.loadings[view])])?;
         }
-        (point, value)
+        let has_gaps = self.views.summaries.iter().map(|view| view.has_gaps()).collect_vec();
+        let with_loadings = (0..own.len()).filter(|&view| has_gaps[view] || view < self.penalties.len()).collect_vec();
+        let projected = self.views.project(with_loadings.iter().map(|&view| (view, &own[view])))?;
+
+        let step = |scores| Request::new(Operation::GramTimes { is_step: true }).with_scores(scores);
+        let mut requests = own.iter().map(step).collect_vec();
+        let mut loadings = own.iter().map(|scores| scores.narrow(0, 0, 0)).collect_vec();
+        let mut gains = vec![None; own.len()];
+        for (view, projected) in with_loadings.into_iter().zip(projected) {
+            let penalised = self.penalties.get(view).map(|penalty| penalty.loadings(&projected));
+            let (best, gain) = penalised.map_or((projected, None), |(best, gain)| (best, Some(gain)));
+            (requests[view], gains[view]) = (Request::new(Operation::Times).with_loadings(&best), gain);
+            if has_gaps[view] {
+                loadings[view] = best;
+            }
+        }
+        let gradients = self.views.ask_for(PRODUCT, requests.into_iter().enumerate())?;
+        let values =
+            izip!(gains, &gradients, &own).map(|(gain, gradient, own)| gain.unwrap_or_else(|| inner(gradient, own)));
+        let value = values.sum();
+        Ok((Point { scores, gradients, loadings }, value))
     }
 
     fn step(&self, from: &Point) -> Tensor {

@@ -1,40 +1,22 @@
 //! JIVE by its identities, and on simulations whose truth is known.
 
 use polyome_cohort::{Network, seed::Seed};
-use polyome_jive::{Data, Fit, Jive, Nmf, Part, Penalty, Projection, RankSearch, Smoothing};
-use polyome_torch::{Compute, DeviceRequest, Precision, to_vec};
-use rand::RngExt;
-use rand_distr::StandardNormal;
+use polyome_jive::{Fit, Jive, Nmf, Origin, Part, Penalty, Projection, RankSearch, SlicedViews, Smoothing, Views};
+use polyome_torch::{Compute, DeviceRequest, Precision};
+use support::{largest, normal, simulate};
 use tch::{Device, Kind, Tensor};
+
+mod support;
 
 polyome_torch::tune_process!();
 
-fn normal(seed: Seed, rows: i64, columns: i64) -> Tensor {
-    let values: Vec<f64> = seed.generator().sample_iter(StandardNormal).take((rows * columns) as usize).collect();
-    Tensor::from_slice(&values).view([rows, columns])
+fn centred(matrices: &[Tensor]) -> Views<'static> {
+    SlicedViews::of_matrices(matrices.iter().map(Tensor::copy).collect()).centred().unwrap().0
 }
 
-/// Standard normal scores for each part, and the views that they give with standard normal loadings and noise.
-fn simulate(seed: u64, rows: i64, features: &[i64], parts: &[Part], noise: f64) -> (Vec<Tensor>, Vec<Tensor>) {
-    let seed = Seed(seed);
-    let scores: Vec<_> =
-        (0..).zip(parts).map(|(index, part)| normal(seed.numbered(index), rows, part.rank as i64)).collect();
-    let view = |(view, &features): (usize, &i64)| {
-        let seed = seed.named("view").numbered(view as u64);
-        let own = (0..).zip(parts).zip(&scores).filter(|((_, part), _)| part.views.contains(&view));
-        own.fold(normal(seed, rows, features) * noise, |sum, ((index, part), scores)| {
-            sum + scores.mm(&normal(seed.numbered(index), part.rank as i64, features))
-        })
-    };
-    (features.iter().enumerate().map(view).collect(), scores)
-}
-
-fn centred(matrices: &[Tensor]) -> Vec<Data> {
-    matrices.iter().map(|matrix| Data::new(matrix.copy(), true).0).collect()
-}
-
-fn largest(matrix: Tensor) -> f64 {
-    to_vec(&matrix.abs()).into_iter().fold(0.0, f64::max)
+/// Each view's centred and scaled cells, with NaN for the missing ones.
+fn cells(matrices: &[Tensor]) -> Vec<Tensor> {
+    centred(matrices).into_local().unwrap().iter().map(|slice| slice.observed()).collect()
 }
 
 /// The share of the centred `truth` that the orthonormal `scores` explain.
@@ -43,16 +25,16 @@ fn recovery(truth: &Tensor, scores: &Tensor) -> f64 {
     (scores.tr().mm(&truth).norm() / truth.norm()).square().double_value(&[])
 }
 
-fn chosen_parts(views: &mut [Data], is_factorial: bool) -> Vec<Part> {
+fn chosen_parts(views: &mut Views, is_factorial: bool) -> Vec<Part> {
     let search = RankSearch {
-        given: vec![None; views.len() + 1],
+        given: vec![None; views.count() + 1],
         is_factorial,
         permutations: 100,
         seed: 0,
         announce: &|_, _| (),
         tick: &|| (),
     };
-    search.run(&Jive::default(), views).0
+    search.run(&Jive::default(), views).unwrap().0
 }
 
 #[test]
@@ -60,8 +42,9 @@ fn a_large_tall_view_gets_its_singular_vectors_to_the_tolerance() {
     let pca = |rank| Part { views: vec![0], rank };
     // An empty second part keeps the solver from PCA's own start. Without noise, the view has only three vectors.
     for (parts, noise, known) in [(vec![pca(5)], 1.0, 5), (vec![pca(5), pca(0)], 1.0, 5), (vec![pca(5)], 0.0, 3)] {
-        let mut views = centred(&simulate(1, 7100, &[300], &[pca(3)], noise).0);
-        let (fit, exact) = (Jive::default().fit(&mut views, &parts), views[0].matrix.svd(true, true).0);
+        let (matrices, _) = simulate(1, 7100, &[300], &[pca(3)], noise);
+        let fit = Jive::default().fit(&mut centred(&matrices), &parts).unwrap();
+        let exact = cells(&matrices)[0].svd(true, true).0;
         assert!(
             fit.converged && largest(fit.scores.narrow(1, 0, known).abs() - exact.narrow(1, 0, known).abs()) < 1e-7
         );
@@ -79,19 +62,20 @@ fn the_identities_hold_on_every_shape_and_device() {
         itertools::iproduct!(shapes, [[2, 3, 1], [0, 2, 2], [2, 0, 0], [0, 0, 0]], [false, true], &devices)
     {
         let (matrices, _) = simulate(1, rows, &features, &Part::standard(1, &[1, 1]), noise);
-        let mut views = centred(&matrices.iter().map(|matrix| matrix.to(device)).collect::<Vec<_>>());
-        let fit = Jive { is_original, ..Jive::default() }.fit(&mut views, &Part::standard(ranks[0], &ranks[1..]));
+        let matrices: Vec<_> = matrices.iter().map(|matrix| matrix.to(device)).collect();
+        let mut views = centred(&matrices);
+        let fit =
+            Jive { is_original, ..Jive::default() }.fit(&mut views, &Part::standard(ranks[0], &ranks[1..])).unwrap();
         let case = format!("{name}, {ranks:?}, original {is_original}");
         assert!(fit.converged, "{case}");
-        for (index, view) in views.iter().enumerate() {
+        for (index, (view, shares)) in cells(&matrices).iter().zip(fit.shares(&mut views).unwrap()).enumerate() {
             let [joint, individual] = [2, 1].map(|size| fit.matrix(index, |part| part.views.len() == size));
-            let residual = &view.matrix - &joint - &individual;
+            let residual = view - &joint - &individual;
             for (a, b) in [(&joint, &individual), (&joint, &residual), (&individual, &residual)] {
                 assert!(largest(a.tr().mm(b)) < 1e-9, "{case}");
             }
-            let shares = fit.shares(view, index);
             assert!((shares.residual - residual.square().sum(None).double_value(&[])).abs() < 1e-9, "{case}");
-            let alone = |score: Tensor| view.matrix.tr().mv(&score).square().sum(None).double_value(&[]);
+            let alone = |score: Tensor| view.tr().mv(&score).square().sum(None).double_value(&[]);
             let owns = fit.parts.iter().flat_map(|part| vec![part.views.contains(&index); part.rank]);
             for ((share, score), is_own) in shares.components.iter().zip(fit.scores.unbind(1)).zip(owns) {
                 assert!((share - if is_own { alone(score) } else { 0.0 }).abs() < 1e-9, "{case}");
@@ -105,9 +89,9 @@ fn the_identities_hold_on_every_shape_and_device() {
 #[test]
 fn the_order_of_the_views_does_not_matter() {
     let (mut matrices, _) = simulate(2, 60, &[80, 30, 50], &Part::standard(2, &[2, 3, 1]), 1.5);
-    let fit = Jive::default().fit(&mut centred(&matrices), &Part::standard(2, &[2, 3, 1]));
+    let fit = Jive::default().fit(&mut centred(&matrices), &Part::standard(2, &[2, 3, 1])).unwrap();
     matrices.reverse();
-    let reversed = Jive::default().fit(&mut centred(&matrices), &Part::standard(2, &[1, 3, 2]));
+    let reversed = Jive::default().fit(&mut centred(&matrices), &Part::standard(2, &[1, 3, 2])).unwrap();
     assert!(
         largest(fit.scores.narrow(1, 0, 4) - reversed.scores.index_select(1, &Tensor::from_slice(&[0_i64, 1, 6, 7])))
             < 1e-6
@@ -142,7 +126,7 @@ fn factorial_jive_finds_a_component_of_two_views() {
         let (matrices, scores) = simulate(seed, 100, &[200, 150, 120], &truth, 1.5);
         let mut views = centred(&matrices);
         assert_eq!(chosen_parts(&mut views, true), truth);
-        assert!(recovery(&scores[4], &Jive::default().fit(&mut views, &truth).scores.narrow(1, 6, 1)) > 0.9);
+        assert!(recovery(&scores[4], &Jive::default().fit(&mut views, &truth).unwrap().scores.narrow(1, 6, 1)) > 0.9);
     }
 }
 
@@ -157,7 +141,7 @@ fn sparse_jive_finds_the_support() {
     let matrices = [0, 1].map(|view| {
         scores.mm(&loadings[view].tr()) + normal(seed.named("noise").numbered(view as u64), 150, 200) * 1.5
     });
-    let fit = Jive { is_sparse: true, ..Jive::default() }.fit(&mut centred(&matrices), &parts);
+    let fit = Jive { is_sparse: true, ..Jive::default() }.fit(&mut centred(&matrices), &parts).unwrap();
     let [found, truth] = [&fit.loadings[..], &loadings].map(|loadings| Tensor::cat(loadings, 0).ne(0.0));
     let f1 =
         (found.logical_and(&truth).sum(Kind::Double) * 2.0 / (found.sum(None) + truth.sum(None))).double_value(&[]);
@@ -170,11 +154,10 @@ fn horizontal_jive_finds_a_groups_own_component() {
     let truth = Part::standard(2, &[0, 1]);
     for seed in 0..5 {
         let (by_feature, loadings) = simulate(seed, 120, &[60, 50], &truth, 1.5);
-        let mut groups: Vec<_> =
-            by_feature.iter().map(|group| Data::new(group.tr().copy(), true).0.transposed()).collect();
+        let (mut groups, _) = Views::of_groups(by_feature.iter().map(|group| group.tr().copy())).unwrap();
         let chosen = chosen_parts(&mut groups, false);
         assert_eq!((chosen[0].rank, chosen[2].rank), (2, 1));
-        let own = Jive::default().fit(&mut groups, &chosen).scores.select(1, -1).unsqueeze(1);
+        let own = Jive::default().fit(&mut groups, &chosen).unwrap().scores.select(1, -1).unsqueeze(1);
         assert!(recovery(&loadings[2], &own) > 0.85);
     }
 }
@@ -186,8 +169,9 @@ fn fitting_around_missing_views_beats_filling_and_dropping() {
         let (matrices, scores) = simulate(seed, 100, &[60, 50, 40], &parts, 2.0);
         // Each of the first 20 samples lacks one view.
         (0..20).for_each(|sample| drop(matrices[sample as usize % 3].get(sample).fill_(f64::NAN)));
-        let joint = |matrices: &[Tensor]| Jive::default().fit(&mut centred(matrices), &parts).scores.narrow(1, 0, 2);
-        let filled: Vec<_> = centred(&matrices).into_iter().map(|view| view.matrix).collect();
+        let joint =
+            |matrices: &[Tensor]| Jive::default().fit(&mut centred(matrices), &parts).unwrap().scores.narrow(1, 0, 2);
+        let filled: Vec<_> = cells(&matrices).iter().map(|view| view.nan_to_num(0.0, None, None)).collect();
         let complete: Vec<_> = matrices.iter().map(|matrix| matrix.narrow(0, 20, 80)).collect();
         let (direct, complete_truth) = (joint(&matrices), scores[0].narrow(0, 20, 80));
         let direct_on_complete = Tensor::linalg_qr(
@@ -215,7 +199,7 @@ fn fitting_around_missing_views_beats_filling_and_dropping() {
 fn outliers_that_lack_a_view_do_not_blow_up_its_filling() {
     let (matrices, _) = simulate(9, 80, &[100, 40], &Part::standard(1, &[0, 6]), 1.0);
     let _ = (matrices[0].narrow(0, 0, 3).g_mul_scalar_(8.0), matrices[1].narrow(0, 0, 15).fill_(f64::NAN));
-    let fit = Jive::default().fit(&mut centred(&matrices), &Part::standard(4, &[0, 3]));
+    let fit = Jive::default().fit(&mut centred(&matrices), &Part::standard(4, &[0, 3])).unwrap();
     let energy = fit.loadings[1].square().sum(None).double_value(&[]);
     assert!(fit.converged && energy < 5.0, "{energy}");
 }
@@ -227,9 +211,9 @@ fn projecting_the_fitted_samples_gives_their_scores() {
     let _ = (matrices[0].narrow(0, 0, 4).fill_(f64::NAN), matrices[1].narrow(0, 9, 8).narrow(1, 3, 5).fill_(f64::NAN));
     for is_original in [false, true] {
         let mut views = centred(&matrices);
-        let fit = Jive { is_original, ..Jive::default() }.fit(&mut views, &parts);
-        let cells: Vec<_> = views.iter().map(|view| view.masked(0, view.matrix.copy(), f64::NAN)).collect();
-        assert!(fit.converged && largest(Projection::of(&fit, &views).scores(&cells) - &fit.scores) < 1e-4);
+        let fit = Jive { is_original, ..Jive::default() }.fit(&mut views, &parts).unwrap();
+        let projected = Projection::of(&fit, &mut views).unwrap().scores(&cells(&matrices));
+        assert!(fit.converged && largest(projected - &fit.scores) < 1e-4);
     }
 }
 
@@ -240,11 +224,15 @@ fn one_part(rank: usize) -> [Part; 1] {
 #[test]
 fn pca_is_the_singular_value_decomposition() {
     for (rows, features) in [(30, 80), (80, 12)] {
-        let mut views = centred(&simulate(6, rows, &[features], &one_part(3), 1.0).0);
-        let (fit, (left, values, _)) = (Jive::default().fit(&mut views, &one_part(5)), views[0].matrix.svd(true, true));
+        let (matrices, _) = simulate(6, rows, &[features], &one_part(3), 1.0);
+        let mut views = centred(&matrices);
+        let fit = Jive::default().fit(&mut views, &one_part(5)).unwrap();
+        let (left, values, _) = cells(&matrices)[0].svd(true, true);
         assert!(largest(fit.scores.abs() - left.narrow(1, 0, 5).abs()) < 1e-4);
         assert!(
-            largest(Tensor::from_slice(&fit.shares(&views[0], 0).components) - values.narrow(0, 0, 5).square()) < 1e-9
+            largest(
+                Tensor::from_slice(&fit.shares(&mut views).unwrap()[0].components) - values.narrow(0, 0, 5).square()
+            ) < 1e-9
         );
     }
 }
@@ -255,13 +243,13 @@ fn nmf_recovers_a_product_and_each_penalty_does_its_job() {
     let _ = matrix.get(2).narrow(0, 0, 5).fill_(f64::NAN);
     let chain = Network::new(30, (1..30).map(|feature| (feature - 1, feature, 1.0)).collect()).laplacian();
     let smoothing = || Some(Smoothing::new(&chain, 2.0, &Compute::new(Device::Cpu, Precision::F64)));
-    let nmf =
-        |penalty| Nmf { rank: 3, penalties: vec![penalty], seed: 0 }.fit(&mut [Data::new(matrix.copy(), false).0]);
+    let uncentred = || SlicedViews::of_matrices(vec![matrix.copy()]).standardised(|_| Origin::Zero).unwrap().0;
+    let nmf = |penalty| Nmf { rank: 3, penalties: vec![penalty], seed: 0 }.fit(&mut uncentred()).unwrap();
     let pca = |penalty| {
-        Jive { penalties: vec![penalty], ..Jive::default() }.fit(&mut centred(&[matrix.copy()]), &one_part(3))
+        Jive { penalties: vec![penalty], ..Jive::default() }.fit(&mut centred(&[matrix.copy()]), &one_part(3)).unwrap()
     };
     let exact = nmf(Penalty::default());
-    assert!(exact.shares(&Data::new(matrix.copy(), false).0, 0).residual < 1e-6);
+    assert!(exact.shares(&mut uncentred()).unwrap()[0].residual < 1e-6);
     assert!(exact.scores.min().double_value(&[]) >= 0.0 && exact.loadings[0].min().double_value(&[]) >= 0.0);
 
     for method in [&nmf as &dyn Fn(Penalty) -> Fit, &pca] {

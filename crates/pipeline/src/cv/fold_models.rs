@@ -62,7 +62,7 @@ pub(super) fn predict_with_each(
         add(method, error, model.predict(client, &task, test)?.logits);
     }
     if baselines.contains(&Baseline::Jive) {
-        let [known, new] = jive::scores(&client.loaded()?, &preprocessing, [training, test], settings.seed);
+        let [known, new] = jive::scores(&client.loaded()?, &preprocessing, [training, test], settings.seed)?;
         add(Method::Jive, None, linear_models.of_features(&known, &new, test)?);
     }
     if controls.contains(&Control::Shuffled) {

@@ -5,8 +5,8 @@ mod page;
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::Transform;
-use polyome_jive::{Data, DenseView, Jive, Nmf, Part, Penalty, Projector, Smoothing};
+use polyome_cohort::{Network, Transform, ViewSource};
+use polyome_jive::{DenseView, Jive, Nmf, Origin, Part, Penalty, Projector, Smoothing};
 use polyome_mae::{Error, Result};
 use polyome_torch::{Compute, Precision, unit_columns};
 use serde_json::json;
@@ -46,6 +46,17 @@ pub struct Factorization {
     pub overview: Overview,
 }
 
+impl FactorMethod {
+    fn origin(self, view: &DenseView) -> Origin {
+        match (self, view.preprocessing.transformer.transform) {
+            (Self::Pca, _) => Origin::Mean,
+            // Normal scores have no zero of their own.
+            (Self::Nmf, Transform::Rank) => Origin::Lowest,
+            (Self::Nmf, _) => Origin::Zero,
+        }
+    }
+}
+
 impl FactorOptions {
     /// Without penalties.
     pub fn new(method: FactorMethod, rank: usize) -> Self {
@@ -59,14 +70,15 @@ impl FactorOptions {
         refuse_broken_rules([(self.rank > 0, "--rank must be 1 or more".into())].into_iter().chain(weights))
     }
 
-    fn penalties(&self, views: &[DenseView], compute: &Compute) -> Result<Vec<Penalty>> {
-        let penalty = |view: &DenseView| {
-            let network = view.network.as_ref().filter(|network| self.smoothing > 0.0 && network.edge_count() > 0);
+    fn penalties(&self, views: &[DenseView], sources: &[ViewSource], compute: &Compute) -> Result<Vec<Penalty>> {
+        let penalty = |(view, source): (&DenseView, _)| {
+            let network = if self.smoothing > 0.0 { Network::read(source, &view.features)? } else { None };
+            let network = network.map(|all| all.among(view.preprocessing.inputs())).filter(|own| own.edge_count() > 0);
             let smoothing = network.map(|network| Smoothing::new(&network.laplacian(), self.smoothing, compute));
             // A view has norm 1, so a typical feature has this length.
-            Penalty { l1: self.l1 / (view.preprocessing.inputs().len() as f64).sqrt(), l2: self.l2, smoothing }
+            Ok(Penalty { l1: self.l1 / (view.preprocessing.inputs().len() as f64).sqrt(), l2: self.l2, smoothing })
         };
-        let penalties = views.iter().map(penalty).collect_vec();
+        let penalties = views.iter().zip(sources).map(penalty).collect::<Result<Vec<_>>>()?;
         if self.smoothing > 0.0 && penalties.iter().all(|penalty| penalty.smoothing.is_none()) {
             return Err(Error::Input("--smoothing needs a network. Add --network NAME=FILE".into()));
         }
@@ -80,27 +92,33 @@ impl Runner<'_> {
         options.check()?;
         let FactorOptions { method, rank, l1, l2, smoothing } = *options;
         let is_pca = method == FactorMethod::Pca;
-        let (dense, mut matrices) = DenseCohort::read(&self)?;
-        if !is_pca {
-            dense.views.iter().zip(&mut matrices).try_for_each(|(view, matrix)| make_non_negative(view, matrix))?;
+        let (dense, sliced) = DenseCohort::read(&self)?;
+        let (mut data, scalings) = sliced.standardised(|view| method.origin(&dense.views[view]))?;
+        if let Some(view) = data.summaries.iter().position(|view| view.has_negatives) {
+            let name = &dense.views[view].name;
+            return Err(Error::Input(format!(
+                "view {name} has negative values, which NMF cannot fit. Use --method pca"
+            )));
         }
-        let (mut data, scalings): (Vec<_>, Vec<_>) =
-            matrices.into_iter().map(|matrix| Data::new(matrix, is_pca)).unzip();
-        let parts = [Part { views: (0..data.len()).collect(), rank }];
+        let parts = [Part { views: (0..data.count()).collect(), rank }];
         let (room, needed) = Jive::default().room(&data, &parts);
         if needed > room {
             return Err(Error::Input(format!("--rank can be at most {room} for this data")));
         }
-        let penalties = options.penalties(&dense.views, &Compute::new(self.device.device, Precision::F64))?;
+        let penalties = options.penalties(
+            &dense.views,
+            &self.settings.sources(),
+            &Compute::new(self.device.device, Precision::F64),
+        )?;
         let fit = match method {
             FactorMethod::Pca if l1 + l2 + smoothing == 0.0 => Jive::default().fit(&mut data, &parts),
             FactorMethod::Pca => Jive { penalties, ..Jive::default() }.fit(&mut data, &parts),
             FactorMethod::Nmf => Nmf { rank, penalties, seed: self.settings.seed }.fit(&mut data),
-        };
+        }?;
 
         let (loadings, lengths) = unit_columns(&fit.unscaled_loadings(&scalings));
         let scores = &fit.scores * &lengths;
-        let shares = data.iter().enumerate().map(|(index, data)| fit.shares(data, index)).collect_vec();
+        let shares = fit.shares(&mut data)?;
         let components = (1..=rank).map(|number| format!("factor_{number}")).collect_vec();
         dense.warn_of_doubts(fit.converged, &components, &scores, &self.log);
         let page = Page { options, dense: &dense, components: &components, log: &self.log };
@@ -115,7 +133,8 @@ impl Runner<'_> {
         for (view, shares) in dense.views.iter().zip(&shares) {
             summary["variance"][&view.name] = json!({"explained": 1.0 - shares.residual, "residual": shares.residual});
         }
-        let projector = is_pca.then(|| Projector::new(&components, &dense.views, &data, &scalings, &fit, &lengths));
+        let projection = is_pca.then(|| polyome_jive::Projection::of(&fit, &mut data)).transpose()?;
+        let projector = projection.map(|own| Projector::new(&components, &dense.views, &scalings, &own, &lengths));
         let factors = Factors {
             variance: variance(dense.view_names(), &components, &shares),
             scores: NamedMatrix::new(RowNames::of("sample", dense.samples()), components.clone(), scores),
@@ -127,18 +146,6 @@ impl Runner<'_> {
         };
         Ok(Factorization { factors, overview: self.overview(summary, Some(report)) })
     }
-}
-
-fn make_non_negative(view: &DenseView, matrix: &mut Tensor) -> Result<()> {
-    // Normal scores have no zero of their own, so they count from each feature's lowest.
-    if view.preprocessing.transformer.transform == Transform::Rank {
-        *matrix -= matrix.nan_to_num(f64::from(f32::MAX), None, None).amin(0, true);
-    }
-    if matrix.lt(0.0).any().int64_value(&[]) == 1 {
-        let name = &view.name;
-        return Err(Error::Input(format!("view {name} has negative values, which NMF cannot fit. Use --method pca")));
-    }
-    Ok(())
 }
 
 impl Save for Factorization {

@@ -74,9 +74,4 @@ impl FittedBlocks {
         let values = Tensor::from_slice2(&shares.iter().map(row).collect_vec());
         NamedMatrix::new(RowNames::of("block", &self.blocks.names), columns, values)
     }
-
-    pub fn matrix(&self, block: usize, kind: Option<PartKind>) -> NamedMatrix {
-        let [samples, features] = &self.axes[block];
-        NamedMatrix::new(RowNames::of("sample", samples), features.clone(), self.blocks.matrix(&self.fit, block, kind))
-    }
 }

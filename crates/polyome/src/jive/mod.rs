@@ -10,14 +10,13 @@ use std::{fs, path::Path};
 
 use itertools::Itertools;
 use polyome_cohort::read_labels;
-use polyome_jive::{Blocks, Jive, PartKind, Projector, RankTest};
+use polyome_jive::{Blocks, Jive, PartKind, Projector, RankTest, Slice, SlicedViews, Views};
 use polyome_mae::{Error, Result};
 use polyome_torch::{Precision, to_vec};
 use serde_json::{Value, json};
-use tch::Tensor;
 
 use crate::{
-    Factors, NamedMatrix, Overview, Projection, Runner, Save,
+    Factors, NamedMatrix, Overview, Projection, RowNames, Runner, Save,
     decomposition::{DenseCohort, variance},
     files::{self, LINKS, RANK_TESTS},
     results::TableWriter,
@@ -42,6 +41,8 @@ pub struct Decomposition {
     pub links: Option<Links>,
     pub overview: Overview,
     fitted: FittedBlocks,
+    /// Each block's data, if it is in this process.
+    data: Option<Vec<Slice>>,
     writes_matrices: bool,
 }
 
@@ -49,16 +50,16 @@ impl Runner<'_> {
     /// See [`jive`](crate::jive()).
     pub fn jive(self, options: &JiveOptions) -> Result<Decomposition> {
         options.check()?;
-        let (dense, matrices) = DenseCohort::read(&self)?;
-        let mut blocks = self.blocks(&dense, matrices, options)?;
+        let (dense, sliced) = DenseCohort::read(&self)?;
+        let (blocks, mut views) = self.blocks(&dense, sliced, options)?;
         let mut links = options.links.as_ref().map(|path| Links::read(path, &dense)).transpose()?;
         let jive = Jive { is_original: options.original, is_sparse: options.sparse, ..Jive::default() };
-        let (parts, rank_tests) = ranks::choose(options, &jive, &mut blocks, &self)?;
-        let fit = jive.fit(&mut blocks.data, &parts);
+        let (parts, rank_tests) = ranks::choose(options, &jive, &blocks, &mut views, &self)?;
+        let fit = jive.fit(&mut views, &parts)?;
 
         let fitted = FittedBlocks::new(blocks, fit, &dense);
         let FittedBlocks { blocks, fit, components, .. } = &fitted;
-        let shares = blocks.data.iter().enumerate().map(|(index, data)| fit.shares(data, index)).collect_vec();
+        let shares = fit.shares(&mut views)?;
         let variation = fitted.variation(&shares);
         dense.warn_of_doubts(
             fit.converged,
@@ -66,15 +67,20 @@ impl Runner<'_> {
             &blocks.scores_by_sample(fit, dense.samples().len()),
             &self.log,
         );
-        let mut report =
-            page::Page { fitted: &fitted, dense: &dense, log: &self.log }.report(options, &variation, &rank_tests);
+        let mut report = page::Page { fitted: &fitted, dense: &dense, log: &self.log }.report(
+            &mut views,
+            options,
+            &variation,
+            &rank_tests,
+        )?;
         links.iter_mut().for_each(|links| links.find_loadings(fit, components, &mut report));
         let mut summary = summarise(&fitted, &variation, options);
         summary["views"] = dense.sizes.clone();
 
-        let projector = (options.horizontal.is_none() && !components.is_empty()).then(|| {
-            Projector::new(components, &dense.views, &blocks.data, &blocks.scalings, fit, &fit.mask(|_| true))
-        });
+        let is_projectable = options.horizontal.is_none() && !components.is_empty();
+        let projection = is_projectable.then(|| polyome_jive::Projection::of(fit, &mut views)).transpose()?;
+        let projector =
+            projection.map(|own| Projector::new(components, &dense.views, &blocks.scalings, &own, &fit.mask(|_| true)));
         let [scores, loadings] = fitted.factors(&dense);
         Ok(Decomposition {
             ranks: fitted.ranks(),
@@ -93,14 +99,22 @@ impl Runner<'_> {
             rank_tests,
             links,
             fitted,
+            data: views.into_local(),
         })
     }
 
-    fn blocks(&self, dense: &DenseCohort, matrices: Vec<Tensor>, options: &JiveOptions) -> Result<Blocks> {
-        let Some(column) = &options.horizontal else { return Ok(Blocks::of_views(dense.view_names(), matrices)?) };
+    fn blocks<'v>(
+        &self,
+        dense: &DenseCohort,
+        sliced: SlicedViews<'v>,
+        options: &JiveOptions,
+    ) -> Result<(Blocks, Views<'v>)> {
+        let Some(column) = &options.horizontal else { return Ok(Blocks::of_views(dense.view_names(), sliced)?) };
         let no_table = || Error::Input("--horizontal names a column, so --clinical FILE is needed".into());
         let labels = read_labels(dense.clinical.as_ref().ok_or_else(no_table)?, column, dense.samples())?;
-        let blocks = Blocks::of_groups(column, &labels, matrices)?;
+        let slices =
+            sliced.slices.into_local().ok_or_else(|| Error::unexpected("views that are not in this process"))?;
+        let blocks = Blocks::of_groups(column, &labels, slices.into_iter().map(|slice| slice.observed()).collect())?;
         let unlabelled = labels.iter().filter(|label| label.is_none()).count();
         if unlabelled > 0 {
             self.log.warn(format!("left out the samples without a value in {column:?} ({unlabelled})"));
@@ -129,9 +143,16 @@ fn summarise(FittedBlocks { blocks, fit, .. }: &FittedBlocks, variation: &NamedM
 
 impl Decomposition {
     /// One kind of variation in the block of this name, or with `None` its residual: samples x features, in the data's
-    /// units and without the means.
+    /// units and without the means. After a run on workers there is no residual, since they held the data.
     pub fn matrix(&self, block: &str, kind: Option<PartKind>) -> Option<NamedMatrix> {
-        self.fitted.blocks.names.iter().position(|name| name == block).map(|index| self.fitted.matrix(index, kind))
+        let FittedBlocks { blocks, fit, axes, .. } = &self.fitted;
+        let index = blocks.names.iter().position(|name| name == block)?;
+        let values = match kind {
+            Some(kind) => blocks.matrix(fit, index, kind),
+            None => blocks.residual(fit, index, &self.data.as_ref()?[index]),
+        };
+        let [samples, features] = &axes[index];
+        Some(NamedMatrix::new(RowNames::of("sample", samples), features.clone(), values))
     }
 
     fn write_rank_tests(&self, path: &Path) -> Result<()> {
@@ -155,7 +176,9 @@ impl Decomposition {
         let kinds = blocks.kinds(fit).into_iter().map(Some).chain([None]);
         for ((index, name), kind) in blocks.names.iter().enumerate().cartesian_product(kinds) {
             let file = format!("{}_{}.tsv", files::stem(index, name), kind.map_or("residual", PartKind::name));
-            self.fitted.matrix(index, kind).write(&folder.join(file), self.factors.precision)?;
+            self.matrix(name, kind)
+                .iter()
+                .try_for_each(|own| own.write(&folder.join(&file), self.factors.precision))?;
         }
         Ok(())
     }

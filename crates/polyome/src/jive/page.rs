@@ -1,7 +1,8 @@
 //! The report of `jive`.
 
 use itertools::Itertools;
-use polyome_jive::RankTest;
+use polyome_jive::{RankTest, Views};
+use polyome_mae::Result;
 use polyome_report::{Figure, Line, Panel, Report, thinned};
 use polyome_torch::to_vec;
 use tch::{Kind, Tensor};
@@ -27,7 +28,13 @@ pub struct Page<'a> {
 }
 
 impl Page<'_> {
-    pub fn report(&self, options: &JiveOptions, variation: &NamedMatrix, tests: &[RankTest]) -> Report {
+    pub fn report(
+        &self,
+        views: &mut Views,
+        options: &JiveOptions,
+        variation: &NamedMatrix,
+        tests: &[RankTest],
+    ) -> Result<Report> {
         let blocks = &self.fitted.blocks;
         let mut report = Report::new(format!("JIVE of {}", blocks.names.join(", ")));
         let ranks = self.fitted.ranks().into_iter().map(|(part, rank)| format!("{part} {rank}"));
@@ -46,7 +53,7 @@ impl Page<'_> {
         self.add_scores(&mut report, &self.dense.annotations);
         (0..blocks.names.len().min(MOST_HEATMAPS))
             .filter(|_| !self.fitted.components.is_empty())
-            .for_each(|index| self.add_heatmaps(&mut report, index));
+            .try_for_each(|index| self.add_heatmaps(&mut report, views, index))?;
         // Each part's last test decided its rank.
         for test in tests.iter().rev().unique_by(|test| &test.views).collect_vec().into_iter().rev() {
             let line = |name, values: &[f64]| {
@@ -62,7 +69,7 @@ impl Page<'_> {
         }
         self.dense.annotations.add_cohort(&mut report);
         report.methods = self.dense.preprocessing_methods() + &methods(options, !tests.is_empty());
-        report
+        Ok(report)
     }
 
     fn add_scores(&self, report: &mut Report, annotations: &SampleAnnotations) {
@@ -95,22 +102,22 @@ impl Page<'_> {
         annotations.warn_of_artefacts(&axes, self.log);
     }
 
-    fn add_heatmaps(&self, report: &mut Report, index: usize) {
+    fn add_heatmaps(&self, report: &mut Report, views: &mut Views, index: usize) -> Result<()> {
         let FittedBlocks { blocks, fit, axes, .. } = self.fitted;
-        let data = &blocks.data[index];
         let loadings = &fit.loadings[index];
-        let places = |order: &Tensor| to_vec(order).into_iter().map(|place| place as i64).collect_vec();
+        let places = |order: &Tensor| to_vec(order).into_iter().map(|place| place as usize).collect_vec();
         let leading =
             loadings.abs().sum_dim_intlist(0, false, None).gt(0.0).to_kind(Kind::Int).argmax(0, false).int64_value(&[]);
         let rows = thinned(&places(&fit.scores.select(1, leading).argsort(0, false)), HEATMAP.0);
         let strongest = loadings.square().sum_dim_intlist(1, false, None).argsort(0, true).slice(0, 0, HEATMAP.1, 1);
         let columns =
             strongest.index_select(0, &loadings.select(1, leading).index_select(0, &strongest).argsort(0, false));
-        let row_places = Tensor::from_slice(&rows).to_device(loadings.device());
+        let row_places =
+            Tensor::from_slice(&rows.iter().map(|&row| row as i64).collect_vec()).to_device(loadings.device());
 
         let scores = fit.scores.index_select(0, &row_places);
         let loadings = loadings.index_select(0, &columns);
-        let observed = data.observed(&row_places, &columns);
+        let observed = views.observed(index, &rows, &places(&columns))?;
         let parts = blocks
             .kinds(fit)
             .into_iter()
@@ -134,7 +141,7 @@ impl Page<'_> {
             names.reverse();
         }
         let [row_names, column_names] = [(&names[0].0, rows), (&names[1].0, places(&columns))]
-            .map(|(names, places)| places.iter().map(|&place| names[place as usize].clone()).collect_vec());
+            .map(|(names, places)| places.iter().map(|&place| names[place].clone()).collect_vec());
         let caption = format!(
             "{}: {} {} and the {} {} with the most fitted variance, ordered by the first component. Each column is in units of its standard deviation.",
             blocks.names[index],
@@ -148,6 +155,7 @@ impl Page<'_> {
             caption,
             Figure::heatmaps(&panels, [&row_names, &column_names], ["", names[0].1], 2.5).wide(),
         );
+        Ok(())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The ranks that the user gave, checked, and the others by permutation.
 
 use itertools::Itertools;
-use polyome_jive::{Blocks, JOINT, Jive, Part, RankSearch, RankTest};
+use polyome_jive::{Blocks, JOINT, Jive, Part, RankSearch, RankTest, Views};
 use polyome_mae::{Error, Result};
 
 use crate::{JiveOptions, Runner};
@@ -9,7 +9,8 @@ use crate::{JiveOptions, Runner};
 pub fn choose(
     options: &JiveOptions,
     jive: &Jive,
-    blocks: &mut Blocks,
+    blocks: &Blocks,
+    data: &mut Views,
     Runner { settings, progress, .. }: &Runner,
 ) -> Result<(Vec<Part>, Vec<RankTest>)> {
     let mut parts = Part::standard(0, &vec![0; blocks.names.len()]);
@@ -36,15 +37,15 @@ pub fn choose(
             "with a rank for a subset, give the joint rank and each view's too. Or give none, and --factorial".into(),
         ));
     }
-    check(&parts, jive, blocks)?;
+    check(&parts, jive, blocks, data)?;
     if is_complete && !options.factorial {
         parts[given.len()..].sort_by(|a, b| a.views.cmp(&b.views));
         return Ok((parts, Vec::new()));
     }
-    let names = blocks.names.clone();
-    let announce = |round, views: &[usize]| {
-        let part = if let [view] = views { &names[*view] } else { JOINT };
-        progress.begin_stage(&format!("rank tests, round {round}: {part}"), options.permutations as u64);
+    let announce = |round, parts: &[Vec<usize>]| {
+        let names = parts.iter().map(|views| blocks.part_name(views)).join(", ");
+        progress
+            .begin_stage(&format!("rank tests, round {round}: {names}"), (parts.len() * options.permutations) as u64);
     };
     let search = RankSearch {
         given,
@@ -54,7 +55,7 @@ pub fn choose(
         announce: &announce,
         tick: &|| progress.advance_stage(),
     };
-    Ok(search.run(jive, &mut blocks.data))
+    Ok(search.run(jive, data)?)
 }
 
 /// The views of `joint`, of `NAME`, or of `NAME+NAME`.
@@ -71,9 +72,9 @@ fn members(name: &str, blocks: &Blocks) -> Result<Vec<usize>> {
     Ok(found.ok_or_else(unknown)?.into_iter().sorted().dedup().collect())
 }
 
-fn check(parts: &[Part], jive: &Jive, blocks: &Blocks) -> Result<()> {
+fn check(parts: &[Part], jive: &Jive, blocks: &Blocks, data: &Views) -> Result<()> {
     for part in parts {
-        let most: usize = part.views.iter().map(|&view| blocks.data[view].features()).sum();
+        let most: usize = part.views.iter().map(|&view| data.summaries[view].features).sum();
         if part.rank > most {
             return Err(Error::Input(format!(
                 "the rank of {} can be at most {most}, the size of its data",
@@ -81,7 +82,7 @@ fn check(parts: &[Part], jive: &Jive, blocks: &Blocks) -> Result<()> {
             )));
         }
     }
-    match jive.room(&blocks.data, parts) {
+    match jive.room(data, parts) {
         (room, needed) if needed > room => Err(Error::Input(format!(
             "these ranks need {needed} orthogonal components, and the data has room for at most {room}. Lower them"
         ))),

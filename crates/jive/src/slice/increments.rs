@@ -5,10 +5,7 @@
 
 use tch::{Kind, Tensor};
 
-use crate::{
-    Data,
-    algebra::{inner, times, transposed_times},
-};
+use crate::algebra::{inner, times, transposed_times};
 
 /// A smaller matrix stays in the processor's cache, where f32 gains too little.
 const LEAST_CELLS: usize = 1 << 21;
@@ -23,14 +20,13 @@ pub struct Increments {
 }
 
 impl Increments {
-    /// For a view where it pays.
-    pub fn of(view: &Data) -> Option<Self> {
-        let pays = view.matrix.kind() == Kind::Double && view.matrix.numel() >= LEAST_CELLS;
-        let is_tall_and_fixed = view.missing.is_none() && view.rows() > view.features();
-        (pays && is_tall_and_fixed).then(|| Self { narrow: view.matrix.to_kind(Kind::Float), last: None, path: 0.0 })
+    /// For a complete matrix where it pays.
+    pub fn of(matrix: &Tensor) -> Option<Self> {
+        let pays = matrix.kind() == Kind::Double && matrix.numel() >= LEAST_CELLS;
+        pays.then(|| Self { narrow: matrix.to_kind(Kind::Float), last: None, path: 0.0 })
     }
 
-    pub fn gram_times(&mut self, view: &Data, scores: &Tensor) -> Tensor {
+    pub fn gram_times(&mut self, scores: &Tensor, whole: impl FnOnce() -> Tensor) -> Tensor {
         let stepped = self.last.take().and_then(|(before, product)| {
             let step = scores - before;
             let length = inner(&step, &step).sqrt();
@@ -40,7 +36,7 @@ impl Increments {
         });
         let product = stepped.unwrap_or_else(|| {
             self.path = 0.0;
-            view.gram_times(scores)
+            whole()
         });
         self.last = Some((scores.shallow_clone(), product.shallow_clone()));
         product

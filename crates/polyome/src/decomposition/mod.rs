@@ -1,14 +1,16 @@
 //! What JIVE, PCA and NMF share: the cohort as dense matrices, and the factors that they find.
 
+mod opening;
+
 use std::path::Path;
 
 use itertools::Itertools;
-use polyome_cohort::{Clinical, examples};
-use polyome_jive::{DenseView, Shares, dense_matrix, lone_samples};
-use polyome_mae::{Error, Result, Streaming};
+use polyome_cohort::{Alone, Clinical, examples};
+use polyome_jive::{DenseView, Shares, SlicedViews, lone_samples};
+use polyome_mae::{Error, Result};
 use polyome_torch::Precision;
 use serde_json::Value;
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
 use crate::{
     Coverage, NamedMatrix, Projection, RowNames, Runner,
@@ -17,9 +19,7 @@ use crate::{
     log::Log,
     pages::{SampleAnnotations, methods},
 };
-
-/// Up to this many cells in all, the data is in f64 whatever the precision.
-const WIDE_CELLS: usize = 1 << 25;
+use opening::Opening;
 
 pub struct Factors {
     /// Samples x components.
@@ -46,32 +46,39 @@ pub(crate) struct DenseCohort {
 }
 
 impl DenseCohort {
-    /// Also returns each view's matrix, with NaN for missing cells.
-    pub fn read(Runner { study, settings, device, log, .. }: &Runner) -> Result<(Self, Vec<Tensor>)> {
+    /// Also returns the views' cells.
+    pub fn read(Runner { study, settings, device, log, .. }: &Runner) -> Result<(Self, SlicedViews<'static>)> {
         let unlabelled = settings.without_columns();
         let mut clinical = study.read_clinical()?;
-        let shards = unlabelled.local_shards(device.device, Streaming::Auto);
+        let shards = unlabelled.local_shards(device.device, settings.data.streaming);
         let Cohort { client, metadata, notes, .. } =
             Cohort::assemble(&unlabelled, clinical.as_mut(), shards, Purpose::Training)?;
         log.views(&metadata, &notes);
         let measured = metadata.measured_samples();
-        let is_wide = measured.len() * metadata.features() <= WIDE_CELLS || settings.precision == Precision::F64;
-        let options = (if is_wide { Kind::Double } else { Kind::Float }, device.device);
+        let rows = measured.len();
+        let opening = Opening::new(measured, metadata.features(), settings.precision, settings.data.streaming);
+        let placement = (device.device, opening.streaming_on(device.device));
+        let all_loaded = client.loaded()?;
+        // A view that is held as a dense matrix can then be let go.
+        drop(client);
 
-        let (mut views, mut matrices) = (Vec::new(), Vec::new());
-        for (source, loaded) in unlabelled.sources().iter().zip(client.loaded()?) {
-            let view = DenseView::fit(&loaded.view, loaded.network.as_ref(), source, &measured);
-            log.choices(&view.name, &view.preprocessing.choices(), "");
-            if view.preprocessing.choices().kept() == 0 {
-                return Err(Error::Input(format!("view {} has no feature that varies. Leave it out", view.name)));
+        let (mut views, mut slices) = (Vec::new(), Vec::new());
+        for (source, loaded) in unlabelled.sources().into_iter().zip(all_loaded) {
+            let opened = opening.open(loaded.view.clone(), &source, placement, &mut Alone)?;
+            let (name, preprocessing) = (source.name, opened.preprocessing);
+            log.choices(&name, &preprocessing.choices(), if opened.is_streamed { "; streamed" } else { "" });
+            if preprocessing.choices().kept() == 0 {
+                return Err(Error::Input(format!("view {name} has no feature that varies. Leave it out")));
             }
-            matrices.push(dense_matrix(&loaded.view, &view.preprocessing, &measured, options));
-            views.push(view);
+            views.push(DenseView { name, features: loaded.view.features.clone(), preprocessing });
+            slices.push(opened.slice);
         }
+        let places = views.iter().map(|view| 0..view.preprocessing.choices().kept()).enumerate().collect();
+        let sliced = SlicedViews { slices: Box::new(slices), places, rows, options: opening.options(device.device) };
         let annotations = SampleAnnotations::new(&metadata, clinical.as_ref(), settings);
         let dense =
             Self { views, sizes: view_summaries(&metadata), annotations, coverage: Coverage::new(&metadata), clinical };
-        Ok((dense, matrices))
+        Ok((dense, sliced))
     }
 
     pub fn samples(&self) -> &[String] {

@@ -1,0 +1,65 @@
+//! From a view as it was read, or a worker's features of it, to the slice that a decomposition works on.
+
+use std::sync::Arc;
+
+use polyome_cohort::{Peers, Preprocessing, View, ViewSource, limits::available_memory};
+use polyome_jive::{Reader, Slice};
+use polyome_mae::{Result, Streaming};
+use polyome_torch::{Compute, Precision};
+use tch::{Device, Kind};
+
+/// Up to this many cells in all, the data is in f64 whatever the precision.
+const WIDE_CELLS: usize = 1 << 25;
+/// The share of the free memory that dense matrices may take. The rest is for their masks, copies and factors.
+const RESIDENT_SHARE: f64 = 0.5;
+
+pub struct Opening {
+    /// The rows of every view.
+    samples: Vec<u32>,
+    precision: Precision,
+    streaming: Streaming,
+    /// Of all the dense matrices that one machine would hold.
+    cells: usize,
+}
+
+pub struct Opened {
+    pub slice: Slice,
+    pub preprocessing: Preprocessing,
+    pub is_streamed: bool,
+}
+
+impl Opening {
+    /// For so many `features` in all views.
+    pub fn new(samples: Vec<u32>, features: usize, precision: Precision, streaming: Streaming) -> Self {
+        let cells = samples.len() * features;
+        let is_wide = cells <= WIDE_CELLS || precision == Precision::F64;
+        Self { samples, precision: if is_wide { Precision::F64 } else { Precision::F32 }, streaming, cells }
+    }
+
+    pub fn options(&self, device: Device) -> (Kind, Device) {
+        (Compute::new(device, self.precision).data_kind, device)
+    }
+
+    /// A decomposition passes over the data at every step, so `auto` streams only when this machine is short of memory.
+    pub fn streaming_on(&self, device: Device) -> Streaming {
+        let bytes = self.cells * self.options(device).0.elt_size_in_bytes();
+        let fits = || available_memory().is_none_or(|free| bytes as f64 <= RESIDENT_SHARE * free as f64);
+        if self.streaming == Streaming::Auto && !device.is_cuda() && fits() { Streaming::Never } else { self.streaming }
+    }
+
+    pub fn open(
+        &self,
+        view: Arc<View>,
+        source: &ViewSource,
+        (device, streaming): (Device, Streaming),
+        peers: &mut dyn Peers,
+    ) -> Result<Opened> {
+        let is_packed = view.is_packed();
+        let reader = Reader::fit(view, source, &self.samples, self.options(device), peers)?;
+        let (rows, features) = reader.shape();
+        let is_streamed = streaming.applies(rows * features, is_packed, &Compute::new(device, self.precision));
+        let preprocessing = reader.preprocessing.clone();
+        let slice = if is_streamed { Slice::streamed(reader) } else { Slice::resident(reader.matrix()) };
+        Ok(Opened { slice, preprocessing, is_streamed })
+    }
+}
