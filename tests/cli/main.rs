@@ -3,6 +3,7 @@
 mod cases;
 mod cohorts;
 mod decomposition;
+mod decomposition_slices;
 mod deployment;
 mod downloads;
 mod explanation;

@@ -20,12 +20,13 @@
 //!     settings: Identity::new(),
 //!     device: tch::Device::Cpu,
 //!     streaming: Streaming::Auto,
+//!     method: None,
 //! };
 //! let roster = Roster { views: vec!["expression".into()], workers: Workers::ALONE, settings: Identity::new() };
 //! let mut coordinator = Coordinator::start(listener, roster, ClusterSettings::default(), credentials.clone())?;
 //! let working = std::thread::spawn(move || worker.run(ClusterSettings::default(), credentials));
 //!
-//! let axes = coordinator.run(|workers| describe_views(workers, 1), || false)?;
+//! let axes = coordinator.run(|workers| describe_views(workers, 1), || false, "starting again")?;
 //! assert_eq!(axes[0].columns.names(), ["EGFR", "TP53"]);
 //! coordinator.dismiss(None);
 //! working.join().expect("it does not panic")?;

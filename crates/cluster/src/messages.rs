@@ -1,7 +1,7 @@
 //! The training loop's requests and replies as packets.
 
 use polyome_cohort::{Choices, Scale, Transform, Zeros};
-use polyome_mae::{Aligned, Embed, Error, Prepared, Reply, Request, Result};
+use polyome_mae::{Aligned, Embed, Error, MethodCall, Prepared, Reply, Request, Result};
 use polyome_torch::Tensors;
 
 use crate::{
@@ -46,6 +46,10 @@ pub fn pack_request(request: Request, stamp: &mut Stamp) -> Packet {
         }
         Request::Snapshot => Body::Snapshot(Empty {}),
         Request::Export => Body::Export(Empty {}),
+        Request::Method(call) => {
+            tensors = call.tensors;
+            Body::Method(call.message.into())
+        }
     };
     Packet::new(stamp, body, tensors)
 }
@@ -70,6 +74,7 @@ pub fn unpack_request(Packet { stamp, body, mut tensors, .. }: Packet) -> Result
         Body::Evaluate(proto::Samples { samples }) => Request::Evaluate { samples, weights: tensors },
         Body::Snapshot(_) => Request::Snapshot,
         Body::Export(_) => Request::Export,
+        Body::Method(message) => Request::Method(MethodCall { message: message.into(), tensors }),
         _ => return Err(Error::unexpected("a message that is not a request")),
     })
 }

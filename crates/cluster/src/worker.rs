@@ -8,7 +8,7 @@ use std::{
 
 use metrics::histogram;
 use polyome_cohort::ViewSource;
-use polyome_mae::{Error, Identity, Reply, Request, Result, ShardSet, Streaming};
+use polyome_mae::{Error, Identity, NewMethod, Reply, Request, Result, ShardSet, Streaming};
 use tch::Device;
 use tokio::{sync::mpsc, time::timeout};
 
@@ -37,6 +37,8 @@ pub struct Worker {
     pub settings: Identity,
     pub device: Device,
     pub streaming: Streaming,
+    /// What it can do besides training.
+    pub method: Option<NewMethod>,
 }
 
 /// What a worker keeps from one generation to the next.
@@ -59,7 +61,8 @@ impl Worker {
             bound.map_err(|error| Error::Input(format!("cannot listen on {address}: {error}")))?;
         let hello = handshake::hello(self.rank, &self.settings, address.to_string());
         let arrivals = transport.listen(listener)?;
-        let shards = ShardSet::new(self.views.clone(), self.device, self.streaming);
+        let mut shards = ShardSet::new(self.views.clone(), self.device, self.streaming);
+        self.method.into_iter().for_each(|method| shards.add_method(method));
         let rank = self.rank;
         let watchdog = Watchdog::start(settings, move |silence| {
             tracing::error!("worker {rank} has been stuck in a step for {silence:.0?}, and exits to be replaced");

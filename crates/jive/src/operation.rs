@@ -51,7 +51,7 @@ pub enum Operation {
     Profile,
     /// Some of the remainder.
     Remainder { rows: Vec<usize>, features: Range<usize> },
-    /// For each shuffle `S` of these rows of the remainder: `S S'`, and each row's total.
+    /// For each shuffle `S` of these rows of the remainder: `S S'`, and each row's total. Each shuffle's are under the last's.
     Grams { rows: Vec<usize>, shuffles: Vec<Shuffle> },
 }
 

@@ -54,7 +54,8 @@ impl Views<'_> {
         let request =
             |own: &&Remainder| own.request(Operation::Grams { rows: own.rows.clone(), shuffles: shuffles.to_vec() });
         let answers = self.ask(remainders.iter().map(request))?;
-        answers.iter().map(|answer| Ok([operand(answer, PRODUCT)?, operand(answer, TOTALS)?])).collect()
+        let by_shuffle = |answer, name| operand(answer, name).map(|all| all.unflatten(0, [shuffles.len() as i64, -1]));
+        answers.iter().map(|answer| Ok([by_shuffle(answer, PRODUCT)?, by_shuffle(answer, TOTALS)?])).collect()
     }
 
     /// `S' S` for each shuffle `S` of the remainders side by side, once it is projected off any orthonormal `taken`.

@@ -49,13 +49,13 @@ pub use error::{Error, Result};
 pub use loss::{Batch, SIMILARITY_BLOCK, SharedTerms, TargetLoss};
 pub use model::{
     BatchRequest, FrozenView, Member, Mixture, Model, Parameters, Pass, Prediction, Provenance, Schema, ViewModel,
-    design,
+    design, slices::join_weights,
 };
 pub use parallel::{
-    Align, Aligned, Among, CohortMetadata, Embed, Links, LoadedView, LocalShards, MOST_WORKERS, NoLinks, PendingSum,
-    Place, Prepared, Products, Reply, Request, ShardClient, ShardId, ShardSet, Shards, Slice, Streaming, Subject, Team,
-    ViewMetadata, ViewPlan, ViewSize, WantedView, WorkerLayout, Workers, concurrent_fits, describe_views,
-    run_concurrently,
+    Align, Aligned, Among, CohortMetadata, Embed, Links, LoadedView, LocalShards, MOST_WORKERS, Method, MethodCall,
+    NewMethod, NoLinks, PendingSum, Place, Prepared, Products, Reply, Request, ShardClient, ShardId, ShardSet, Shards,
+    Slice, Streaming, Subject, Team, ViewMetadata, ViewPlan, ViewSize, WantedView, WorkerLayout, Workers,
+    concurrent_fits, describe_views, run_concurrently,
 };
 pub use rows::TrainingRows;
 pub use settings::{FitSettings, Fusion, LossSettings, ModelSettings, TrainSettings, broken_rules};

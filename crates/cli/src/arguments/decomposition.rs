@@ -1,9 +1,28 @@
 //! The flags of `jive` and `factor`.
 
+use std::{net::SocketAddr, path::PathBuf};
+
 use clap::{Args, ValueEnum};
 use polyome::{FactorMethod, FactorOptions, JiveOptions};
 
-use super::{Destination, Study, values::rank};
+use super::{
+    Destination, Study,
+    values::{rank, workers},
+};
+
+/// The workers among which the features are split.
+#[derive(Args)]
+pub struct Slicing {
+    /// Use this many worker processes: wide views are split among them, and narrow ones share one
+    #[arg(long, value_name = "N", value_parser = workers)]
+    pub workers: Option<usize>,
+    /// Wait here for that many `polyome worker` processes, instead of starting them on this machine
+    #[arg(long, value_name = "IP:PORT", requires_all = ["workers", "credentials"])]
+    pub listen: Option<SocketAddr>,
+    /// With --listen: the folder that `polyome credentials` wrote
+    #[arg(long, value_name = "DIR", requires = "listen")]
+    pub credentials: Option<PathBuf>,
+}
 
 #[derive(Args)]
 pub struct Jive {
@@ -31,10 +50,12 @@ pub struct Jive {
     pub permutations: usize,
     /// Pairs of features, such as miRNAs and their targets, to look for in the joint loadings
     #[arg(long, value_name = "FILE")]
-    pub links: Option<std::path::PathBuf>,
+    pub links: Option<PathBuf>,
     /// Also write the joint, individual and residual matrices
     #[arg(long)]
     pub matrices: bool,
+    #[command(flatten)]
+    pub slicing: Slicing,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -63,6 +84,8 @@ pub struct Factor {
     /// Draws linked features' loadings together; at 1, a feature's neighbours count as much as its data
     #[arg(long, value_name = "WEIGHT", default_value_t = 0.0)]
     pub smoothing: f64,
+    #[command(flatten)]
+    pub slicing: Slicing,
 }
 
 impl Jive {

@@ -13,7 +13,7 @@ use polyome::Layers;
 
 pub use cluster::{Coordinator, Spread, Worker};
 pub use cv::Cv;
-pub use decomposition::{Factor, Jive};
+pub use decomposition::{Factor, Jive, Slicing};
 pub use explain::Explain;
 use values::{assignment, share, time_and_event};
 

@@ -13,11 +13,8 @@ use polyome::{
 };
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{start, train};
-use crate::{
-    arguments::{self, Destination},
-    progress::Bars,
-};
+use super::{Job, start};
+use crate::arguments::{self, Destination};
 
 const RANK_VARIABLES: [&str; 2] = ["JOB_COMPLETION_INDEX", "SLURM_PROCID"];
 
@@ -26,7 +23,7 @@ pub fn coordinator(arguments: arguments::Coordinator) -> Result<()> {
     let study = arguments.study.resolve()?;
     let credentials = Credentials::read(&arguments.credentials)?;
     let runner = start(&study, 0, true)?;
-    coordinate(&study, runner, &arguments.destination, workers, listen(arguments.listen)?, credentials)
+    coordinate(&study, runner, &Job::Train, &arguments.destination, workers, listen(arguments.listen)?, credentials)
 }
 
 pub fn worker(arguments: arguments::Worker) -> Result<()> {
@@ -56,7 +53,15 @@ pub fn worker(arguments: arguments::Worker) -> Result<()> {
             crate::fail(&error);
         }
     });
-    coordinate(&study, runner, &Destination { out, force: arguments.force }, workers, listener, credentials)
+    coordinate(
+        &study,
+        runner,
+        &Job::Train,
+        &Destination { out, force: arguments.force },
+        workers,
+        listener,
+        credentials,
+    )
 }
 
 /// Where `--listen` says; else loopback, if that is where the workers look; else every interface.
@@ -70,7 +75,7 @@ fn hosting_interface(host: &str, listen: Option<SocketAddr>) -> IpAddr {
     }
 }
 
-fn listen(address: SocketAddr) -> Result<TcpListener> {
+pub fn listen(address: SocketAddr) -> Result<TcpListener> {
     let listener =
         TcpListener::bind(address).map_err(|error| Error::Lost(format!("cannot listen on {address}: {error}")))?;
     tracing::info!("the coordinator listens on {}", listener.local_addr().unwrap_or(address));
@@ -80,25 +85,22 @@ fn listen(address: SocketAddr) -> Result<TcpListener> {
 pub fn coordinate(
     study: &Study,
     runner: Runner,
+    job: &Job,
     destination: &Destination,
     workers: Workers,
     listener: TcpListener,
     credentials: Credentials,
 ) -> Result<()> {
-    let output = train::open_output(destination, study)?;
-    let launch = launch_fingerprint(study, &credentials);
+    let output = job.open_output(destination, study)?;
+    let launch = launch_fingerprint(study, job, &credentials);
     let mut coordinator = Coordinator::start(study, workers, listener, credentials)?;
     if !output.was_dismissing(&launch)? {
-        let runner = runner.with_checkpoints(&destination.out, destination.force);
-        let trained = coordinator.train(runner.with_progress(&Bars::new()));
-        match trained.and_then(|training| output.save(&training).map(|()| training)) {
-            Ok(training) => train::show(&training.predictions, &output),
-            Err(error) if error.is_mistake() => {
-                coordinator.dismiss(Some(&error));
-                return Err(error);
-            }
+        if let Err(error) = job.run(&mut coordinator, runner, &output, destination.force) {
             // After any other failure the workers wait for a new coordinator.
-            Err(error) => return Err(error),
+            if error.is_mistake() {
+                coordinator.dismiss(Some(&error));
+            }
+            return Err(error);
         }
         output.begin_dismissal(&launch)?;
     }
@@ -106,12 +108,13 @@ pub fn coordinate(
     output.close()
 }
 
-/// The same only for a coordinator that replaces this one: it has the same credentials, settings and paths, and the
-/// files that it can see have not been touched. Without its workers it has no other way to know the data.
-fn launch_fingerprint(study: &Study, credentials: &Credentials) -> String {
+/// The same only for a coordinator that replaces this one: it has the same credentials, job, settings and paths,
+/// and the files that it can see have not been touched. Without its workers it has no other way to know the data.
+fn launch_fingerprint(study: &Study, job: &Job, credentials: &Credentials) -> String {
     let mut hasher = Xxh3::new();
     hasher.update(credentials.certificate().as_bytes());
     hasher.update(study.settings().to_toml().as_bytes());
+    hasher.update(format!("{job:?}").as_bytes());
     for file in study.data_files().iter().filter_map(|path| path.metadata().ok()) {
         [file.size() as i64, file.ctime(), file.ctime_nsec()]
             .iter()

@@ -1,26 +1,66 @@
 //! `jive` and `factor`.
 
 use itertools::Itertools;
-use polyome::{Decomposition, Result, files};
+use polyome::{
+    Decomposition, Error, Factorization, Result, Study,
+    cluster::{Credentials, Workers},
+};
 
-use super::start;
+use super::{Job, cluster::listen, coordinate, start};
 use crate::{
-    arguments::{Factor, Jive},
-    console,
-    output::{Claim, Command, Output},
+    arguments::{Destination, Factor, Jive, Slicing},
+    console, launch,
+    output::Output,
     progress::Bars,
 };
 
 pub fn jive(arguments: Jive) -> Result<()> {
     let options = arguments.options();
-    let study = arguments.study.resolve()?;
-    let claim = Claim::new(Command::Jive, files::of_jive()).reading_study(&study).reading(arguments.links);
-    let output = Output::open(&arguments.destination, claim)?;
+    let (study, job) = (arguments.study.resolve()?, Job::Jive(options.clone()));
+    if arguments.slicing.workers.is_some() {
+        options.check_for_workers()?;
+        return on_workers(&study, job, &arguments.destination, arguments.slicing);
+    }
+    let output = job.open_output(&arguments.destination, &study)?;
     let decomposition = start(&study, 0, false)?.with_progress(&Bars::new()).jive(&options)?;
-    output.save(&decomposition)?;
-    show_variation(&decomposition);
-    console::show(format!("\nScores, loadings and report.html are in {}", output.folder.display()));
+    finish_jive(&decomposition, &output)?;
     output.close()
+}
+
+pub fn factor(arguments: Factor) -> Result<()> {
+    let options = arguments.options();
+    let (study, job) = (arguments.study.resolve()?, Job::Factor(options.clone()));
+    if arguments.slicing.workers.is_some() {
+        return on_workers(&study, job, &arguments.destination, arguments.slicing);
+    }
+    let output = job.open_output(&arguments.destination, &study)?;
+    finish_factor(&start(&study, 0, false)?.factor(&options)?, &output)?;
+    output.close()
+}
+
+fn on_workers(study: &Study, job: Job, destination: &Destination, slicing: Slicing) -> Result<()> {
+    let workers = Workers { count: slicing.workers, replicas: 1 };
+    let Some((address, folder)) = slicing.listen.zip(slicing.credentials) else {
+        // A folder in use is found before any process starts.
+        job.open_output(destination, study).map_err(|error| Error::Input(error.to_string()))?;
+        return launch::supervise(study, job, destination, workers);
+    };
+    let credentials = Credentials::read(&folder)?;
+    coordinate(study, start(study, 0, true)?, &job, destination, workers, listen(address)?, credentials)
+}
+
+pub fn finish_jive(decomposition: &Decomposition, output: &Output) -> Result<()> {
+    output.save(decomposition)?;
+    show_variation(decomposition);
+    console::show(format!("\nScores, loadings and report.html are in {}", output.folder.display()));
+    Ok(())
+}
+
+pub fn finish_factor(factorization: &Factorization, output: &Output) -> Result<()> {
+    output.save(factorization)?;
+    let finding = &factorization.overview.findings()[0];
+    console::show(format!("\n{finding}\nScores, loadings and report.html are in {}", output.folder.display()));
+    Ok(())
 }
 
 fn show_variation(Decomposition { ranks, variation, .. }: &Decomposition) {
@@ -32,16 +72,4 @@ fn show_variation(Decomposition { ranks, variation, .. }: &Decomposition) {
         let percentages = shares.iter().map(|share| format!("{:.1}%", 100.0 * share));
         console::show(format!("{name:width$}{:>12}", percentages.format("")));
     }
-}
-
-pub fn factor(arguments: Factor) -> Result<()> {
-    let options = arguments.options();
-    let study = arguments.study.resolve()?;
-    let output =
-        Output::open(&arguments.destination, Claim::new(Command::Factor, files::of_factor()).reading_study(&study))?;
-    let factorization = start(&study, 0, false)?.factor(&options)?;
-    output.save(&factorization)?;
-    let finding = &factorization.overview.findings()[0];
-    console::show(format!("\n{finding}\nScores, loadings and report.html are in {}", output.folder.display()));
-    output.close()
 }

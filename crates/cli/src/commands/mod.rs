@@ -5,6 +5,7 @@ mod cv;
 mod decompose;
 mod demo;
 mod explain;
+mod job;
 mod predict;
 mod prepare;
 mod simulate;
@@ -23,6 +24,7 @@ use crate::{
     console,
 };
 pub use cluster::coordinate;
+pub use job::Job;
 
 pub fn run(command: Command) -> Result<()> {
     match command {

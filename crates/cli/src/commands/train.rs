@@ -2,7 +2,7 @@
 
 use polyome::{Error, Performance, Predictions, Result, Study, files};
 
-use super::start;
+use super::{Job, start};
 use crate::{
     arguments::{Destination, Train},
     console, launch,
@@ -17,7 +17,7 @@ pub fn run(Train { study, destination, spread }: Train) -> Result<()> {
     let output = open_output(&destination, &study).map_err(|error| Error::Input(error.to_string()))?;
     if let Some(workers) = workers {
         drop(output);
-        return launch::supervise(&study, &destination, workers);
+        return launch::supervise(&study, Job::Train, &destination, workers);
     }
     let runner = start(&study, 0, true)?.with_checkpoints(&destination.out, destination.force);
     let training = runner.with_progress(&Bars::new()).train()?;

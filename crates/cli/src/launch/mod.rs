@@ -20,7 +20,7 @@ use rustix::{
     process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid},
 };
 
-use crate::{arguments::Destination, console};
+use crate::{arguments::Destination, commands::Job, console};
 pub use role::Role;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -43,7 +43,7 @@ impl Drop for Process {
     }
 }
 
-pub fn supervise(study: &Study, destination: &Destination, workers: Workers) -> Result<()> {
+pub fn supervise(study: &Study, job: Job, destination: &Destination, workers: Workers) -> Result<()> {
     let size = workers.size(study.settings().views.len());
     let settings = Settings { threads: study.threads_each(size), ..study.settings().clone() };
     let each = if workers.count.is_none() { format!(", {} for each view", workers.replicas) } else { String::new() };
@@ -58,6 +58,7 @@ pub fn supervise(study: &Study, destination: &Destination, workers: Workers) -> 
             parent,
             display: console::display(),
             settings,
+            job,
             destination: destination.clone(),
             workers,
             coordinator,

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     arguments::{Destination, Display},
-    commands,
+    commands::{self, Job},
 };
 
 /// Holds the number of that file's descriptor.
@@ -33,6 +33,7 @@ pub struct Role {
     pub parent: u32,
     pub display: Display,
     pub settings: Settings,
+    pub job: Job,
     pub destination: Destination,
     pub workers: Workers,
     pub coordinator: SocketAddr,
@@ -75,13 +76,13 @@ impl Role {
         if tied.is_err() || Pid::as_raw(getppid()) as u32 != self.parent {
             crate::exit(crate::FAILURE);
         }
-        let Self { rank, settings, destination, workers, coordinator, credentials, .. } = self;
+        let Self { rank, settings, job, destination, workers, coordinator, credentials, .. } = self;
         rank.inspect(|_| crate::memory::report_to_supervisor());
         let study = Study::new(&Dataset::new(), &settings)?;
         let runner = commands::start(&study, rank.unwrap_or(0), rank.is_none());
         let Some(rank) = rank else {
             let listener = io::stdin().as_fd().try_clone_to_owned().map_err(|error| Error::Lost(error.to_string()))?;
-            return commands::coordinate(&study, runner?, &destination, workers, listener.into(), credentials);
+            return commands::coordinate(&study, runner?, &job, &destination, workers, listener.into(), credentials);
         };
         match runner.and_then(|runner| runner.work(rank, coordinator.to_string(), None, credentials)) {
             // Either the coordinator or the supervisor reports it, once.

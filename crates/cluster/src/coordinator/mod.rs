@@ -77,10 +77,12 @@ impl Coordinator {
     }
 
     /// Runs `work` on one generation after another, for as long as it loses a worker and `retry` agrees.
+    /// `recovery` says for people what happens then.
     pub fn run<T>(
         &mut self,
         mut work: impl FnMut(&mut Generation) -> Result<T>,
         mut retry: impl FnMut() -> bool,
+        recovery: &str,
     ) -> Result<T> {
         loop {
             let arrivals = self.assemble()?;
@@ -88,7 +90,7 @@ impl Coordinator {
             match generation.welcome(arrivals).and_then(|()| work(&mut generation)) {
                 // A worker that leaves on request has not failed.
                 Err(Error::Lost(reason)) if polyome_mae::Shards::leaving(&generation).is_some() || retry() => {
-                    tracing::warn!("{reason}; the run will go on from its last checkpoint");
+                    tracing::warn!("{reason}; {recovery}");
                     metrics::counter!("polyome_recoveries_total").increment(1);
                     crate::shutdown::hold(false);
                 }

@@ -69,7 +69,7 @@ impl Remainder<'_> {
                 }
             });
         }
-        let [grams, totals] = sums;
+        let [grams, totals] = sums.map(|stacked| stacked.flatten(0, 1));
         named([(PRODUCT, grams), (TOTALS, totals)])
     }
 }

@@ -19,8 +19,8 @@ pub use summary::{Scaling, Summary};
 
 /// The slices of all views, in this process or in others.
 pub trait Slices {
-    /// Gives each slice its request, if it has one. A slice without one answers nothing.
-    fn call(&mut self, requests: Vec<Option<Request>>) -> Result<Vec<Tensors>>;
+    /// Gives each request to the slice of that number, and returns the answers in the same order. The numbers ascend.
+    fn call(&mut self, requests: Vec<(usize, Request)>) -> Result<Vec<Tensors>>;
 
     /// The slices themselves, if they are in this process.
     fn into_local(self: Box<Self>) -> Option<Vec<Slice>> {
@@ -29,9 +29,8 @@ pub trait Slices {
 }
 
 impl Slices for Vec<Slice> {
-    fn call(&mut self, requests: Vec<Option<Request>>) -> Result<Vec<Tensors>> {
-        let answer = |(slice, request): (&mut Slice, Option<_>)| request.map(|request| slice.answer(request));
-        self.iter_mut().zip(requests).map(|pair| answer(pair).unwrap_or_else(|| Ok(Tensors::default()))).collect()
+    fn call(&mut self, requests: Vec<(usize, Request)>) -> Result<Vec<Tensors>> {
+        requests.into_iter().map(|(slice, request)| self[slice].answer(request)).collect()
     }
 
     fn into_local(self: Box<Self>) -> Option<Vec<Slice>> {
@@ -84,14 +83,13 @@ impl<'a> SlicedViews<'a> {
         if requests.is_empty() {
             return Ok(vec![]);
         }
-        let asked = self
-            .places
-            .iter()
-            .map(|(own, features)| requests.iter().position(|(view, _)| view == own).filter(|_| !features.is_empty()));
-        let asked = asked.collect_vec();
-        let narrowed = asked.iter().zip(&self.places).map(|(&index, (_, own))| Some(requests[index?].1.narrowed(own)));
-        let mut answers = asked.iter().copied().zip(self.slices.call(narrowed.collect())?).into_group_map();
-        (0..requests.len()).map(|index| self.joined(&answers.remove(&Some(index)).unwrap_or_default())).collect()
+        let for_slice = |(slice, (own, features)): (usize, &(usize, Range<usize>))| {
+            let (view, request) = requests.iter().find(|(view, _)| view == own && !features.is_empty())?;
+            Some((*view, (slice, request.narrowed(features))))
+        };
+        let (views, narrowed): (Vec<_>, _) = self.places.iter().enumerate().filter_map(for_slice).unzip();
+        let mut answers = views.into_iter().zip(self.slices.call(narrowed)?).into_group_map();
+        requests.iter().map(|(view, _)| self.joined(&answers.remove(view).unwrap_or_default())).collect()
     }
 
     /// A view's answer, from its slices'.

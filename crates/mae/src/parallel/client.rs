@@ -9,8 +9,8 @@ use tch::Tensor;
 
 use super::partition::{BatchPartition, ShardRows};
 use crate::{
-    Align, CohortMetadata, Error, LoadedView, Place, Reply, Request, Result, ShardId, Shards, ViewMetadata, ViewSize,
-    WorkerLayout, model::slices,
+    Align, CohortMetadata, Error, LoadedView, MethodCall, Place, Reply, Request, Result, ShardId, Shards, ViewMetadata,
+    ViewSize, WorkerLayout, model::slices,
 };
 
 pub struct ShardClient<'a> {
@@ -101,6 +101,11 @@ impl<'a> ShardClient<'a> {
     /// The views' own values, for a method that runs only in one process.
     pub fn loaded(&self) -> Result<Vec<Arc<LoadedView>>> {
         self.shards.loaded().ok_or_else(|| Error::unexpected("views that are not in this process"))
+    }
+
+    /// The answers of these shards' [`Method`](crate::Method). A worker's calls are in order of view.
+    pub fn call_method(&mut self, calls: Vec<(ShardId, MethodCall)>) -> Result<Vec<Tensors>> {
+        self.ask(calls.into_iter().map(|(id, call)| (id, Request::Method(call))).collect(), Reply::into_tensors)
     }
 
     /// `samples` ascend.

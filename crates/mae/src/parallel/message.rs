@@ -7,7 +7,7 @@ use polyome_torch::{Precision, Tensors};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use crate::{LoadedView, Place, Result, Workers};
+use crate::{LoadedView, MethodCall, Place, Result, Workers};
 
 /// A worker has at most one shard of each view.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,6 +100,8 @@ pub enum Request {
     Snapshot,
     /// Answered by the preprocessing and the weights.
     Export,
+    /// For the worker's [`Method`](crate::Method). Answered by [`Reply::Tensors`].
+    Method(MethodCall),
 }
 
 pub const TERMS: &str = "terms";

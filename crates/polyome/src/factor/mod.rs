@@ -9,25 +9,26 @@ use polyome_cohort::{Network, Transform, ViewSource};
 use polyome_jive::{DenseView, Jive, Nmf, Origin, Part, Penalty, Projector, Smoothing};
 use polyome_mae::{Error, Result};
 use polyome_torch::{Compute, Precision, unit_columns};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tch::Tensor;
 
 use crate::{
     Factors, NamedMatrix, Overview, Projection, RowNames, Runner, Save,
-    decomposition::{DenseCohort, variance},
+    decomposition::{DenseCohort, Remote, variance},
     settings::refuse_broken_rules,
 };
 use page::Page;
 
 const GREATEST_WEIGHT: f64 = 1e6;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FactorMethod {
     Pca,
     Nmf,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FactorOptions {
     pub method: FactorMethod,
     /// The number of factors.
@@ -63,7 +64,7 @@ impl FactorOptions {
         Self { method, rank, l1: 0.0, l2: 0.0, smoothing: 0.0 }
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let weights = [("l1", self.l1), ("l2", self.l2), ("smoothing", self.smoothing)].map(|(name, weight)| {
             ((0.0..=GREATEST_WEIGHT).contains(&weight), format!("--{name} must be from 0 to a million"))
         });
@@ -90,9 +91,13 @@ impl Runner<'_> {
     /// See [`factor`](crate::factor()).
     pub fn factor(self, options: &FactorOptions) -> Result<Factorization> {
         options.check()?;
+        self.factor_on(None, options)
+    }
+
+    pub(crate) fn factor_on(&self, remote: Option<Remote>, options: &FactorOptions) -> Result<Factorization> {
         let FactorOptions { method, rank, l1, l2, smoothing } = *options;
         let is_pca = method == FactorMethod::Pca;
-        let (dense, sliced) = DenseCohort::read(&self)?;
+        let (dense, sliced) = DenseCohort::read(self, remote)?;
         let (mut data, scalings) = sliced.standardised(|view| method.origin(&dense.views[view]))?;
         if let Some(view) = data.summaries.iter().position(|view| view.has_negatives) {
             let name = &dense.views[view].name;
@@ -125,6 +130,7 @@ impl Runner<'_> {
         let report = page.report(&shares, &scores, &Tensor::cat(&fit.loadings, 0));
         let mut summary = json!({
             "views": dense.sizes,
+            "layout": dense.layout,
             "method": if is_pca { "pca" } else { "nmf" },
             "rank": rank,
             "options": {"l1": l1, "l2": l2, "smoothing": smoothing},

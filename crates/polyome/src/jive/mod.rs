@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Factors, NamedMatrix, Overview, Projection, RowNames, Runner, Save,
-    decomposition::{DenseCohort, variance},
+    decomposition::{DenseCohort, Remote, variance},
     files::{self, LINKS, RANK_TESTS},
     results::TableWriter,
 };
@@ -50,11 +50,15 @@ impl Runner<'_> {
     /// See [`jive`](crate::jive()).
     pub fn jive(self, options: &JiveOptions) -> Result<Decomposition> {
         options.check()?;
-        let (dense, sliced) = DenseCohort::read(&self)?;
+        self.jive_on(None, options)
+    }
+
+    pub(crate) fn jive_on(&self, remote: Option<Remote>, options: &JiveOptions) -> Result<Decomposition> {
+        let (dense, sliced) = DenseCohort::read(self, remote)?;
         let (blocks, mut views) = self.blocks(&dense, sliced, options)?;
         let mut links = options.links.as_ref().map(|path| Links::read(path, &dense)).transpose()?;
         let jive = Jive { is_original: options.original, is_sparse: options.sparse, ..Jive::default() };
-        let (parts, rank_tests) = ranks::choose(options, &jive, &blocks, &mut views, &self)?;
+        let (parts, rank_tests) = ranks::choose(options, &jive, &blocks, &mut views, self)?;
         let fit = jive.fit(&mut views, &parts)?;
 
         let fitted = FittedBlocks::new(blocks, fit, &dense);
@@ -76,6 +80,7 @@ impl Runner<'_> {
         links.iter_mut().for_each(|links| links.find_loadings(fit, components, &mut report));
         let mut summary = summarise(&fitted, &variation, options);
         summary["views"] = dense.sizes.clone();
+        summary["layout"] = dense.layout.clone();
 
         let is_projectable = options.horizontal.is_none() && !components.is_empty();
         let projection = is_projectable.then(|| polyome_jive::Projection::of(fit, &mut views)).transpose()?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use polyome_mae::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::settings::refuse_broken_rules;
 
@@ -10,7 +11,7 @@ use crate::settings::refuse_broken_rules;
 const LEAST_PERMUTATIONS: usize = 20;
 const MOST_PERMUTATIONS: usize = 100_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JiveOptions {
     /// Of `joint`, of a view, or of a subset such as `mrna+mirna`. Other ranks are chosen by permutation.
     pub ranks: Vec<(String, usize)>,
@@ -46,6 +47,16 @@ impl Default for JiveOptions {
 }
 
 impl JiveOptions {
+    /// Says whether this form can run on workers, before any is started.
+    pub fn check_for_workers(&self) -> Result<()> {
+        self.check()?;
+        let refusal = |flag| format!("{flag} needs whole views in one process. Leave out --workers");
+        refuse_broken_rules([
+            (self.horizontal.is_none(), refusal("--horizontal")),
+            (!self.matrices, refusal("--matrices")),
+        ])
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         refuse_broken_rules([
             (

@@ -27,7 +27,7 @@ impl Shards for LocalShards {
 
     fn fork(&self) -> Option<Box<dyn Shards + Send>> {
         let Self(ShardSet(shards)) = self;
-        let fork = |shard: &Shard| Shard { source: shard.source.fork(), fit: None, ..*shard };
+        let fork = |shard: &Shard| Shard { source: shard.source.fork(), fit: None, method: None, ..*shard };
         let is_on_cpu = shards.iter().all(|shard| shard.device == Device::Cpu);
         if is_on_cpu { Some(Box::new(Self(ShardSet(shards.iter().map(fork).collect())))) } else { None }
     }

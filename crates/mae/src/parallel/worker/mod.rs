@@ -13,7 +13,7 @@ use polyome_cohort::{Preprocessing, ViewSource};
 use polyome_torch::{Tensors, has_shape};
 use tch::Device;
 
-use crate::{Among, Error, FrozenView, Links, Reply, Request, Result, Team, ViewModel, model::Pass};
+use crate::{Among, Error, FrozenView, Links, Method, NewMethod, Reply, Request, Result, Team, ViewModel, model::Pass};
 use source::Source;
 
 pub use begin::Streaming;
@@ -28,6 +28,7 @@ struct Shard {
     device: Device,
     streaming: Streaming,
     fit: Option<ViewFit>,
+    method: Option<Box<dyn Method>>,
 }
 
 struct ViewFit {
@@ -42,8 +43,15 @@ struct ViewFit {
 
 impl ShardSet {
     pub fn new(sources: impl IntoIterator<Item = ViewSource>, device: Device, streaming: Streaming) -> Self {
-        let shard = |source| Shard { source: Source::new(source), device, streaming, fit: None };
+        let shard = |source| Shard { source: Source::new(source), device, streaming, fit: None, method: None };
         Self(sources.into_iter().map(shard).collect())
+    }
+
+    /// Lets the shards answer [`Request::Method`].
+    pub fn add_method(&mut self, new: NewMethod) {
+        for shard in &mut self.0 {
+            shard.method = Some(new(&shard.source.settings, shard.device, shard.streaming));
+        }
     }
 
     /// The `requests` are of one kind, each with its view, in ascending order. Every worker takes the views in that
@@ -100,6 +108,11 @@ impl Shard {
             }
             Request::Snapshot => Reply::Tensors(self.fit()?.model.state()),
             Request::Export => Reply::Tensors(self.export()?),
+            Request::Method(call) => {
+                let method = self.method.as_mut().ok_or_else(|| Error::unexpected("a call to an unknown method"))?;
+                let loaded = self.source.loaded()?;
+                Reply::Tensors(method.answer(call, loaded, &mut loaded.team(links))?)
+            }
             Request::Embed(_) | Request::Step { .. } => return Err(Error::unexpected("requests of mixed kinds")),
         })
     }
