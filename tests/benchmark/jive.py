@@ -1,4 +1,4 @@
-"""Times `polyome jive` as a whole command, beside plain NumPy on a real cohort, and on a wide and a tall one."""
+"""Times `polyome jive` as a whole command, beside plain NumPy on a real cohort, on a wide and a tall one, and streamed."""
 
 import argparse
 import json
@@ -49,6 +49,20 @@ def simulated(polyome: Path, folder: Path) -> None:
     )
 
 
+def streamed(polyome: Path, folder: Path) -> None:
+    ranks = ["--rank=joint=3", "--rank=view1=2", "--rank=view2=2"]
+    for samples, features, missing in [(1500, "30000,3000", 0), (1500, "30000,3000", 0.1), (25_000, "1500,500", 0)]:
+        sizes = [f"--samples={samples}", f"--features={features}", f"--missing-views={missing}"]
+        run(polyome, "simulate", *sizes, "--force", "--out", folder / "text")
+        run(polyome, "pack", folder / "text/study.toml", "--force", "--out", folder / "packed")
+        for streaming in ("never", "always"):
+            measured, result = fit(
+                polyome, folder, folder / "packed/study.toml", *ranks, f"--set=data.streaming={streaming}"
+            )
+            cost = f"{measured.seconds:.1f} s, {measured.anonymous_bytes / 1e6:.0f} MB"
+            print(f"{samples} x {features}, {missing:.0%} missing views, streaming {streaming}: {cost}; {result}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--polyome", type=Path, required=True)
@@ -58,6 +72,7 @@ def main() -> None:
         if args.brca:
             beside_numpy(args.polyome, Path(folder), args.brca)
         simulated(args.polyome, Path(folder))
+        streamed(args.polyome, Path(folder))
 
 
 if __name__ == "__main__":
