@@ -5,7 +5,6 @@ mod increments;
 mod products;
 mod remainder;
 
-use itertools::Itertools;
 use polyome_cohort::Result;
 use polyome_torch::Tensors;
 use tch::{Device, Kind, Tensor};
@@ -106,11 +105,20 @@ impl Slice {
         let (mut sums, mut counts, totals) = (self.zeros(features), self.zeros(features), self.zeros(rows));
         let mut lowest = self.zeros(features) + f64::from(f32::MAX);
         for band in self.cells.bands() {
-            let observed = band.cells.isnan().logical_not().to_kind(Kind::Double);
-            counts += observed.sum_dim_intlist(0, false, None);
-            part(&totals, 0, &band.rows).copy_(&observed.sum_dim_intlist(1, false, None));
+            let (mut own_totals, mut own_sums) =
+                (part(&totals, 0, &band.rows), band.cells.sum_dim_intlist(0, false, Kind::Double));
+            // A band without a missing cell need not be counted.
+            if own_sums.sum(None).double_value(&[]).is_nan() {
+                let observed = band.cells.isnan().logical_not().to_kind(Kind::Float);
+                counts += observed.sum_dim_intlist(0, false, None);
+                own_totals += observed.sum_dim_intlist(1, false, None);
+                own_sums = band.cells.nansum(0, false, Kind::Double);
+            } else {
+                counts += band.rows.len() as f64;
+                own_totals += features as f64;
+            }
             if origin == Origin::Mean {
-                sums += band.cells.nansum(0, false, Kind::Double);
+                sums += own_sums;
             } else {
                 lowest = lowest.minimum(&band.cells.nan_to_num(f64::from(f32::MAX), None, None).amin(0, false));
             }
@@ -137,7 +145,10 @@ impl Slice {
     /// Features x rows.
     fn some_cells(&self, rows: &[usize], features: &Tensor) -> Tensor {
         let read = self.cells.of_features(0..self.cells.shape().1);
-        let rows = rows.iter().map(|&row| read(row..row + 1).observed().index_select(1, features));
-        Tensor::cat(&rows.collect_vec(), 0).tr().to_kind(Kind::Double)
+        let cells = Tensor::empty([rows.len() as i64, features.size()[0]], (Kind::Double, self.device()));
+        for (mut target, &row) in cells.split(1, 0).into_iter().zip(rows) {
+            target.copy_(&read(row..row + 1).observed().index_select(1, features));
+        }
+        cells.tr()
     }
 }

@@ -1,6 +1,5 @@
 //! A slice's products with scores and loadings, in f64.
 
-use itertools::Itertools;
 use polyome_cohort::limits::available_memory;
 use polyome_torch::{Tensors, TransposedProduct};
 use tch::{Kind, Tensor};
@@ -36,7 +35,10 @@ impl Slice {
 
     pub(super) fn times(&self, loadings: &Tensor) -> Tensor {
         let loadings = loadings.to_kind(self.cells.options().0);
-        Tensor::cat(&self.cells.largest_bands().map(|band| times(&band.cells, &loadings)).collect_vec(), 0)
+        // In one piece from the start: small results kept among the bands would stop their memory from being reused.
+        let product = Tensor::empty([self.cells.shape().0 as i64, loadings.size()[1]], (Kind::Double, self.device()));
+        self.cells.largest_bands().for_each(|band| part(&product, 0, &band.rows).copy_(&band.cells.mm(&loadings)));
+        product
     }
 
     pub(super) fn gram_times(&mut self, scores: &Tensor, is_step: bool) -> Tensor {
@@ -67,6 +69,9 @@ impl Slice {
     }
 
     fn gram(&self) -> Tensor {
+        if let Cells::Resident(all) = &self.cells {
+            return all.cells.mm(&all.cells.tr());
+        }
         let (rows, features) = self.cells.shape();
         let mut gram = Tensor::zeros([rows as i64; 2], self.cells.options());
         for stripe in stripes(rows, features) {
