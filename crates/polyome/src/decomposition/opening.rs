@@ -65,3 +65,13 @@ impl Opening {
         Ok((slice, PreparedView { preprocessing, widths: vec![features], is_streamed }))
     }
 }
+
+#[test]
+fn auto_streams_only_what_memory_cannot_hold() {
+    let choice = |features, setting| {
+        Opening::new((0..100_000).collect(), features, Precision::F32, 1).streaming_on(Device::Cpu, setting)
+    };
+    assert_eq!(choice(10, Streaming::Auto), Streaming::Never);
+    assert_eq!(choice(10, Streaming::Always), Streaming::Always);
+    assert_eq!(choice(1 << 30, Streaming::Auto), Streaming::Auto);
+}
