@@ -1,12 +1,15 @@
-"""Times reading beside polars and pyarrow, and measures the memory of training on wide and on packed cohorts."""
+"""Times reading beside polars and pyarrow, and measures the memory of training on wide, packed and sparse cohorts."""
 
 import argparse
 import json
 import random
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 from measure import run, verdict
 
 GB = 1e9
@@ -85,6 +88,39 @@ def packed(polyome: Path, folder: Path) -> None:
         )
 
 
+def write_counts(folder: Path, samples: int, features: int, density: float) -> None:
+    """A 10x folder of three kinds of cells, and a clinical table with each cell's kind."""
+    generator = np.random.default_rng(0)
+    rates = generator.lognormal(0, 1, features) * generator.lognormal(0, 0.3, (3, features))
+    shares = np.minimum(rates * density / rates.mean(), 1)
+    found = [np.flatnonzero(generator.random(features) < shares[cell % 3]) for cell in range(samples)]
+    genes = np.concatenate(found)
+    cells = np.repeat(np.arange(samples), [len(own) for own in found])
+    entries = pl.DataFrame([genes + 1, cells + 1, generator.geometric(0.4, len(genes))])
+    (folder / "counts").mkdir()
+    with (folder / "counts/matrix.mtx").open("wb", buffering=0) as matrix:
+        matrix.write(f"%%MatrixMarket matrix coordinate integer general\n{features} {samples} {len(genes)}\n".encode())
+        entries.write_csv(matrix, include_header=False, separator=" ")
+    (folder / "counts/features.tsv").write_text("".join(f"g{gene}\n" for gene in range(features)))
+    (folder / "counts/barcodes.tsv").write_text("".join(f"c{cell}\n" for cell in range(samples)))
+    kinds = "".join(f"c{cell}\tk{cell % 3}\n" for cell in range(samples))
+    (folder / "clinical.tsv").write_text(f"sample\tkind\n{kinds}")
+
+
+def sparse(polyome: Path, folder: Path) -> None:
+    """50,000 x 20,000 counts, of which 3% are not zero, with tuning."""
+    # In a process of its own, because a child's peak starts at its parent's.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_counts, folder, 50_000, 20_000, 0.03).result()
+    study = [f"--view=rna={folder}/counts", f"--clinical={folder}/clinical.tsv", "--target=kind"]
+    run(polyome, "pack", *study, "--out", folder / "packed")
+    print("| Read from | Files, GB | train, s | Peak, GB | Under 1 GB |\n" + "|---" * 5 + "|")
+    for name, given in [("counts", study), ("packed", [folder / "packed/study.toml"])]:
+        train = run(polyome, "train", *given, "--set=train.steps=100", "--force", "--out", folder / "run")
+        size, peak = sum(path.stat().st_size for path in (folder / name).iterdir()) / GB, train.peak_bytes / GB
+        print(f"| {name} | {size:.2f} | {train.seconds:.0f} | {peak:.2f} | {verdict(peak < 1)} |")
+
+
 def estimate(polyome: Path, folder: Path) -> None:
     """The memory that `check` announces, beside the peak of `train`. Few steps need as much as many."""
     top, untuned = "--set=views.view1.top_variance=5000", "--set=train.tune=false"
@@ -113,7 +149,7 @@ def estimate(polyome: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (loading, network, wide, packed, estimate)}
+    parts = {part.__name__: part for part in (loading, network, wide, packed, sparse, estimate)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--polyome", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

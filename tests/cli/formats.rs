@@ -151,7 +151,7 @@ fn sizes_past_the_limits_are_refused_within_a_memory_cap() {
     let lab = Lab::new();
     lab.write("barcodes.tsv", (0..40_000).map(|number| format!("c{number}\n")).collect::<String>());
     fs::copy(lab.path("barcodes.tsv"), lab.path("genes.tsv")).unwrap();
-    let market = |sizes: &str| format!("%%MatrixMarket matrix coordinate real general\n{sizes} 1\n1 1 1\n");
+    let market = |sizes: &str| format!("%%MatrixMarket matrix coordinate real general\n{sizes} 1000000000\n1 1 1\n");
     let cases = [
         (market("9000000000 9000000000"), "the limits are"),
         (market("40000 40000"), "polyome pack"),
@@ -191,9 +191,9 @@ fn a_packed_study_gives_the_same_results_also_when_streamed() {
     bytes[5000] ^= 1;
     lab.write("packed/view1.polyome", &bytes);
     assert!(lab.refusal("check packed/study.toml").contains("is damaged"));
-    bytes[8] = 2;
+    bytes[8] = 3;
     lab.write("packed/view1.polyome", bytes);
-    assert!(lab.refusal("check packed/study.toml").contains("format 2"));
+    assert!(lab.refusal("check packed/study.toml").contains("format 3"));
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod preprocessing;
 mod released;
 mod reports;
 mod resources;
+mod sparse;
 mod support;
 mod targets;
 mod training;

@@ -95,6 +95,14 @@ def test_a_mudata_brings_its_clinical_table(cohort, run):
     assert "test" in set(from_mudata.predict(cohort.mudata).scores["split"])
 
 
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_matrix])
+def test_a_matrix_that_is_mostly_zero_gives_what_its_dense_form_does(monkeypatch, form):
+    monkeypatch.setattr(_array, "BLOCK_CELLS", 1000)
+    counts = np.random.default_rng(0).poisson(0.06, (60, 200)).astype(float)
+    counts[3, :2] = [np.nan, np.inf]
+    assert_equal(train(form(counts)).embeddings, train(counts).embeddings)
+
+
 def test_a_sparse_matrix_is_never_dense_in_python(monkeypatch):
     monkeypatch.setattr(_array, "BLOCK_CELLS", 100_000)
     matrix = sparse.random(1000, 4000, density=0.02, format="csr", rng=0)

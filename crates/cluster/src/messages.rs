@@ -102,6 +102,7 @@ macro_rules! convert_aligned {
             values_digest: from.values_digest,
             digest: from.digest,
             is_packed: from.is_packed,
+            sparse_cells: from.sparse_cells,
         }
     }};
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Note, Sketch};
+use crate::{Error, Note, Result, Sketch, matrix::sorted_names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -87,6 +87,10 @@ impl Axis {
         &self.namings[0].names
     }
 
+    pub(crate) fn take_names(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.namings[0].names)
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.names().len()
     }
@@ -135,12 +139,27 @@ impl Axes {
         !self.annotations.is_empty()
     }
 
-    /// False if the selection was made for another file, as when the replicas of a view are given different ones.
-    pub fn allows(&self, selection: &Selection) -> bool {
+    /// Refuses a selection that was made for another file, as when a view's workers are given different ones.
+    pub(crate) fn require(&self, selection: &Selection) -> Result<()> {
         let (samples, features) = self.oriented(selection.samples_in);
-        [(samples, &selection.samples), (features, &selection.features)].into_iter().all(|(axis, own)| {
+        let fits = [(samples, &selection.samples), (features, &selection.features)].into_iter().all(|(axis, own)| {
             (own.naming as usize) < axis.namings.len() && own.skipped.iter().all(|&place| (place as usize) < axis.len())
-        })
+        });
+        if fits { Ok(()) } else { Err(Error::different_files(&self.path)) }
+    }
+
+    /// Once what the selection skips has been removed: leaves the samples' ids as the rows, and the features' sorted
+    /// and unique names as the columns. Returns where each feature was.
+    pub(crate) fn tidy(&mut self, selection: &Selection) -> Vec<usize> {
+        if selection.samples_in == SamplesIn::Columns {
+            std::mem::swap(&mut self.rows, &mut self.columns);
+        }
+        for (axis, own) in [(&mut self.rows, &selection.samples), (&mut self.columns, &selection.features)] {
+            *axis = Axis::new(axis.namings.swap_remove(own.naming as usize).names);
+        }
+        let (features, order) = sorted_names(self.columns.take_names());
+        (self.columns, self.samples_in) = (Axis::new(features), Some(SamplesIn::Rows));
+        order
     }
 
     /// The samples and the features.

@@ -58,6 +58,14 @@ impl Error {
         Self::in_file(path, format!("it is cut short or damaged ({sign}). Download or export it again"))
     }
 
+    pub(crate) fn all_missing(path: &Path) -> Self {
+        Self::in_file(path, "every value is missing")
+    }
+
+    pub(crate) fn different_files(path: &Path) -> Self {
+        Self::in_file(path, "its workers read different data. Give every worker the same files")
+    }
+
     /// Names the file, in a message that was made without knowing it.
     pub(crate) fn reading(self, path: &Path) -> Self {
         if let Self::Input(problem) = self { Self::in_file(path, problem) } else { self }

@@ -19,6 +19,7 @@
 //! ```
 
 mod axes;
+mod cells;
 mod clinical;
 mod column;
 mod dataset;
@@ -49,6 +50,7 @@ mod view;
 mod words;
 
 pub use axes::{Axes, Axis, AxisSelection, Naming, SamplesIn, Selection};
+pub use cells::SparseRow;
 pub use clinical::{Clinical, ClinicalTable};
 pub use column::{Column, ColumnKind, Reading, Value, read_labels};
 pub use dataset::{Array, Dataset, Input, Table};
@@ -64,7 +66,7 @@ pub use network::{EdgeSampler, GeneShares, Laplacian, Network, NetworkSize, read
 pub use note::Note;
 pub use peers::{Alone, Peers};
 pub use preprocess::{
-    CLIP, Choices, Comparison, FeatureStatistics, FeatureStatus, Mismatch, Preprocessing, StoredWith,
+    CLIP, Choices, Comparison, FeatureStatistics, FeatureStatus, Mismatch, Preprocessing, SparseScores, StoredWith,
 };
 pub use sketch::Sketch;
 pub use source::{Scale, Transform, ViewSchema, ViewSource, Zeros};
@@ -73,4 +75,4 @@ pub use split::Split;
 pub use survey::survey;
 pub use task::{Task, TaskColumns};
 pub use values::Values;
-pub use view::View;
+pub use view::{View, repeated_features};

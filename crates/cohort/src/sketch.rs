@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{Matrix, preprocess::quantile};
+use crate::{Axes, Matrix, preprocess::quantile};
 
 /// Annotations stand before or after the measurements, so only this many at each end of an axis are sketched.
 const EDGE: usize = 512;
@@ -31,7 +31,7 @@ pub struct Sketch {
 impl Sketch {
     /// `None` if it is all zero or missing, as a sample that failed may be.
     fn new(place: usize, length: usize, cell: impl Fn(usize) -> f32) -> Option<Self> {
-        let probes = (0..length).step_by(length.div_ceil(PROBES)).map(|index| (index as f32, cell(index)));
+        let probes = probes(length).map(|index| (index as f32, cell(index)));
         let (indices, cells): (Vec<_>, Vec<_>) = probes.filter(|(_, cell)| !cell.is_nan()).unzip();
         let are_enough = cells.len() >= LEAST_CELLS;
         let is_whole = cells.iter().all(|cell| cell.fract() == 0.0);
@@ -85,21 +85,36 @@ impl Usual {
 }
 
 impl Matrix {
-    /// Lets the cohort judge which rows, and unless the user `chose_columns` which columns, are measurements.
     pub(crate) fn sketched(mut self, chose_columns: bool) -> Self {
-        let rows = self.axes.rows.len();
-        let columns = self.axes.columns.len();
-        let values = &self.values[..];
-        let sketch = |count: usize, length: usize, [across, along]: [usize; 2]| {
-            let edges = (0..count.min(EDGE)).into_par_iter().chain(count.saturating_sub(EDGE).max(EDGE)..count);
-            edges
-                .filter_map(|place| Sketch::new(place, length, |index| values[place * across + index * along]))
-                .collect()
-        };
-        if !values.is_empty() {
-            self.axes.rows.sketches = sketch(rows, columns, [columns, 1]);
-            self.axes.columns.sketches = if chose_columns { Vec::new() } else { sketch(columns, rows, [1, columns]) };
-        }
+        self.axes.sketch(chose_columns, |row, column| self.cells.cell(row, column));
         self
     }
+}
+
+impl Axes {
+    /// Lets the cohort judge which rows, and unless the user `chose_columns` which columns, are measurements.
+    /// `cell` is asked only about the [`sketched_places`] of both axes.
+    pub(crate) fn sketch(&mut self, chose_columns: bool, cell: impl Fn(usize, usize) -> f32 + Sync) {
+        let (rows, columns) = (self.rows.len(), self.columns.len());
+        let sketch = |count: usize, length: usize, cell: &(dyn Fn(usize, usize) -> f32 + Sync)| {
+            let of_place = |place| Sketch::new(place, length, |index| cell(place, index));
+            edges(count).collect_vec().into_par_iter().filter_map(of_place).collect()
+        };
+        self.rows.sketches = sketch(rows, columns, &cell);
+        self.columns.sketches =
+            if chose_columns { Vec::new() } else { sketch(columns, rows, &|column, row| cell(row, column)) };
+    }
+}
+
+/// Those of an axis of this length whose cells go into some sketch, ascending.
+pub(crate) fn sketched_places(length: usize) -> Vec<usize> {
+    edges(length).merge(probes(length)).dedup().collect()
+}
+
+fn edges(length: usize) -> impl Iterator<Item = usize> {
+    (0..length.min(EDGE)).chain(length.saturating_sub(EDGE).max(EDGE)..length)
+}
+
+fn probes(length: usize) -> impl Iterator<Item = usize> {
+    (0..length).step_by(length.div_ceil(PROBES).max(1))
 }

@@ -136,6 +136,11 @@ impl ViewSource {
         if self.array.is_some() { format!("view {}", self.name).into() } else { self.file.clone() }
     }
 
+    /// The refusal when a view's workers do not agree on what its file holds.
+    pub fn read_differently(&self) -> Error {
+        Error::different_files(&self.label())
+    }
+
     /// Whether each of `features` is to be left out.
     pub fn excluded(&self, features: &[String]) -> Vec<bool> {
         let names: HashSet<_> = self.exclude.iter().chain(&self.targets).map(|name| name.to_lowercase()).collect();

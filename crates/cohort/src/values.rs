@@ -100,6 +100,21 @@ impl Values {
         }
         Ok(())
     }
+
+    /// Keeps the first `wanted` cells, and gives back the room of the others.
+    pub(crate) fn shrink(&mut self, wanted: usize) -> Result<()> {
+        self.resize(wanted)?;
+        match self {
+            Self::Memory(values) => values.shrink_to_fit(),
+            Self::Writing { path, file, map, .. } => {
+                let bytes = (HEADER_BYTES + wanted * CELL) as u64;
+                let shorter = file.set_len(bytes).and_then(|()| extended(file, bytes));
+                *map = shorter.map_err(|problem| Error::Storage { path: path.clone(), problem })?;
+            }
+            Self::Packed { .. } => {}
+        }
+        Ok(())
+    }
 }
 
 /// Reserving the blocks makes a full disk an error here, not a crash at some later write.

@@ -64,8 +64,8 @@ fn read_in_every_way(path: &Path) {
     }
 }
 
-fn store(folder: &Path) -> Vec<u8> {
-    std::fs::write(folder.join("text"), SEEDS[0]).unwrap();
+fn store(folder: &Path, text: &str) -> Vec<u8> {
+    std::fs::write(folder.join("text"), text).unwrap();
     let matrix =
         Matrix::read(&ViewSource::of(folder.join("text")), Values::in_new_file(&folder.join("store")).unwrap());
     matrix.unwrap().tidy(&Selection::all(SamplesIn::Rows)).unwrap().seal(&folder.join("store")).unwrap();
@@ -92,9 +92,13 @@ proptest! {
     }
 
     #[test]
-    fn damage_to_a_store_is_always_found(place in any::<Index>(), change in 1..=u8::MAX) {
+    fn damage_to_a_store_is_always_found(
+        text in prop::sample::select(vec![SEEDS[0], "id,a,b,c,d,e\nx,0,2,0,0,NA\ny,0,0,0,1,0\n"]),
+        place in any::<Index>(),
+        change in 1..=u8::MAX,
+    ) {
         let folder = tempfile::tempdir().unwrap();
-        let mut bytes = store(folder.path());
+        let mut bytes = store(folder.path(), text);
         // The rest of the first page is padding.
         let places: Vec<_> = (0..32).chain(4096..bytes.len()).collect();
         bytes[*place.get(&places)] ^= change;

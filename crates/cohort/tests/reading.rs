@@ -90,7 +90,7 @@ fn a_bad_file_gets_its_cause_and_place() {
 fn repeated_features_are_kept_apart_and_an_empty_sample_has_no_row() {
     let (_, view) = view("sample\tA\tA#2\tA\n007\t1\t2\t3\n1e5\tNA\tNA\tNA\n").unwrap();
     assert_eq!((view.features.clone(), &*view.row(0)), (names(&["A", "A#2", "A#3"]), &[1.0, 2.0, 3.0][..]));
-    assert_eq!((view.repeated_features(), view.samples), (2, vec![0]));
+    assert_eq!((polyome_cohort::repeated_features(&view.features), view.samples), (2, vec![0]));
 }
 
 #[test]

@@ -57,7 +57,7 @@ pub use parallel::{
     ViewMetadata, ViewPlan, ViewSize, WantedView, WorkerLayout, Workers, concurrent_fits, describe_views,
     run_concurrently,
 };
-pub use rows::TrainingRows;
+pub use rows::{TrainingRows, sparse_products_pay};
 pub use settings::{FitSettings, Fusion, LossSettings, ModelSettings, TrainSettings, broken_rules};
 pub use train::{
     Checkpoints, Context, Fit, FitKind, FitStart, Fitted, Identity, Monitor, Saved, StepRecord, differences, modernised,

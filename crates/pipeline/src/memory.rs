@@ -3,6 +3,7 @@
 use polyome_cohort::Task;
 use polyome_mae::{
     CohortMetadata, FitSettings, SIMILARITY_BLOCK, Streaming, ViewMetadata, WorkerLayout, concurrent_fits,
+    sparse_products_pay,
 };
 use polyome_torch::Compute;
 
@@ -75,19 +76,22 @@ impl MemoryEstimate {
         let number = compute.kind.elt_size_in_bytes();
         let is_tuned = settings.train.tune && !task.targets.is_empty();
         let of_view = |(view, &kept): (&ViewMetadata, &usize)| {
-            let held = if view.aligned.is_packed { 0 } else { view.sample_count() };
+            let (cells, is_packed) = (view.sample_count() * view.aligned.features.len(), view.aligned.is_packed);
+            let stored = view.aligned.sparse_cells.map(|stored| stored as usize);
             let training = training.iter().filter(|&&sample| view.has(sample)).count();
-            let rows = if streaming.applies(training * kept, view.aligned.is_packed, &compute) {
-                batch * number
+            let rows = if !streaming.applies(training * kept, is_packed || stored.is_some(), &compute) {
+                training * compute.data_kind.elt_size_in_bytes() + batch * number
+            } else if stored.is_some_and(|stored| sparse_products_pay(stored, cells, &compute)) {
+                0
             } else {
-                training * compute.data_kind.elt_size_in_bytes()
+                2 * batch * number
             };
             let widths = || model.hidden.iter().chain([&model.latent]);
             let deeper: usize = widths().zip(widths().skip(1)).map(|(inputs, outputs)| inputs * outputs).sum();
             let weights = kept * (model.hidden.first().unwrap_or(&model.latent) + model.latent) + deeper;
             ViewMemory {
-                loaded_cells: view.aligned.features.len() * held * size_of::<f32>(),
-                fitted_cells: kept * (rows + batch * number),
+                loaded_cells: if is_packed { 0 } else { stored.map_or(cells, |stored| 2 * stored) * size_of::<f32>() },
+                fitted_cells: kept * rows,
                 features: view.aligned.features.len() * FEATURE_BYTES[usize::from(is_tuned)],
                 weights: weights * number,
                 network: EDGE_BYTES * view.aligned.network_links as usize,

@@ -18,6 +18,7 @@ from ._labels import as_text, as_texts
 from ._memory import require_memory
 
 SIGNATURE, VERSION, HEADER_BYTES = b"\x89POLYARR", 1, 4096
+ENTRY = np.dtype([("row", "<u4"), ("column", "<u4"), ("value", "<f4")])
 ZEROS = bytes(1 << 18)
 BLOCK_CELLS = 1 << 21
 # With so few columns at a time, turning columns into rows stays within the processor's cache.
@@ -38,30 +39,53 @@ class Array:
         return len(self.rows), len(self.columns)
 
     def write(self, file: IO[bytes], is_scratch: bool) -> None:
-        index = {
+        index: dict[str, object] = {
             "rows": _names(self.rows, "row"),
             "columns": _names(self.columns, "column"),
             "title": as_text(self.rows.name or ""),
             "is_frame": isinstance(self.values, pd.DataFrame),
             "is_scratch": is_scratch,
         }
+        try:
+            with np.errstate(over="raise"):
+                if self._is_sparse():
+                    index["entries"] = self._write_entries(file)
+                else:
+                    self._write_cells(file)
+        except FloatingPointError:
+            raise InputError("a value is too large; the limit is 3e38. Correct it, or make it NaN") from None
+        end = file.tell()
+        file.write(json.dumps(index).encode())
+        file.seek(0)
+        file.write(SIGNATURE + struct.pack("<QQ", VERSION, end))
+
+    def _is_sparse(self) -> bool:
+        """Whether its entries take less room than its cells. A matrix that is still in its file does not say."""
+        if isinstance(self.values, pd.DataFrame) or getattr(self.values, "format", None) not in ("csr", "csc"):
+            return False
+        return ENTRY.itemsize * int(getattr(self.values, "nnz", 0)) < 4 * len(self.rows) * len(self.columns)
+
+    def _write_entries(self, file: IO[bytes]) -> int:
+        require_memory(ENTRY.itemsize * getattr(self.values, "nnz", 0))
+        file.write(bytes(HEADER_BYTES))
+        for rows, columns in self._blocks():
+            block = self.values[rows, columns].tocoo()
+            entries = np.empty(block.nnz, ENTRY)
+            entries["row"], entries["column"] = block.row + (rows.start or 0), block.col + columns.start
+            entries["value"] = block.data
+            file.write(entries.tobytes())
+        return (file.tell() - HEADER_BYTES) // ENTRY.itemsize
+
+    def _write_cells(self, file: IO[bytes]) -> None:
         end = HEADER_BYTES + 4 * len(self.rows) * len(self.columns)
         require_memory(end)
         # Pages that have been written are mapped far faster than those that are only reserved.
         file.writelines(ZEROS[: end - start] for start in range(0, end, len(ZEROS)))
         file.flush()
         mapping = mmap.mmap(file.fileno(), end, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
-        self._fill(np.ndarray(self.shape, "<f4", mapping, HEADER_BYTES))
-        mapping.write(SIGNATURE + struct.pack("<QQ", VERSION, end))
-        file.write(json.dumps(index).encode())
-
-    def _fill(self, cells: NDArray[np.float32]) -> None:
-        try:
-            with np.errstate(over="raise"):
-                for rows, columns in self._blocks():
-                    cells[rows, columns] = self._block(rows, columns)
-        except FloatingPointError:
-            raise InputError("a value is too large; the limit is 3e38. Correct it, or make it NaN") from None
+        cells = np.ndarray(self.shape, "<f4", mapping, HEADER_BYTES)
+        for rows, columns in self._blocks():
+            cells[rows, columns] = self._block(rows, columns)
 
     def _blocks(self) -> Iterator[tuple[slice, slice]]:
         height, width = self.shape

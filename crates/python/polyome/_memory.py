@@ -1,4 +1,4 @@
-"""A sparse matrix can be far larger when dense, and running out of memory would end the user's whole interpreter."""
+"""Each view is copied, and running out of memory would end the user's whole interpreter."""
 
 import re
 from contextlib import suppress

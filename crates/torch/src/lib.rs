@@ -19,6 +19,7 @@ mod product;
 mod rows;
 mod shim;
 mod sparse;
+mod sparse_product;
 #[doc(hidden)]
 pub mod startup;
 pub mod stored;
@@ -32,6 +33,7 @@ pub use device::{ChosenDevice, DeviceError, DeviceRequest};
 pub use product::{TransposedProduct, add_product, product};
 pub use rows::{block_rows, positions_in, stack_rows, unit_columns, unit_rows};
 pub use sparse::Pattern;
+pub use sparse_product::CompressedRows;
 pub use stored::{Format, StoreError, write_atomically};
 pub use tensors::{Tensors, has_shape, widened};
 pub use threads::{release_free_memory, side_by_side, threads, use_threads};

@@ -7,7 +7,7 @@ use hdf5_pure::{AttrValue, DType, Dataset, File, Group};
 use itertools::Itertools;
 
 use super::{Parsed, foreign, frame::Frame, modality, refuse, tenx};
-use crate::{Axes, Matrix, SamplesIn, Values, ViewSource, limits::check_shape};
+use crate::{Axes, Matrix, SamplesIn, Values, ViewSource, cells::Entries, limits::check_shape};
 
 const BLOCK_CELLS: u64 = 1 << 22;
 
@@ -49,22 +49,23 @@ pub fn matrix(source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
         };
         return refuse(foreign::unread(name, cure, &source.file));
     };
-    let mut axes = Axes::of_samples(&source.file, index(&samples)?, index(&features)?);
+    let axes = Axes::of_samples(&source.file, index(&samples)?, index(&features)?);
     check_shape(axes.rows.len(), axes.columns.len()).or_else(refuse)?;
-    values.resize(axes.rows.len() * axes.columns.len())?;
     match (data.dataset(&name), data.group(&name)) {
-        (Ok(dense), _) => read_dense(&dense, &axes, &mut values)?,
+        (Ok(dense), _) => {
+            values.resize(axes.rows.len() * axes.columns.len())?;
+            read_dense(&dense, &axes, &mut values)?;
+            values.forget_infinities();
+            Ok(Matrix::new(axes, values))
+        }
         (_, Ok(sparse)) => {
             // Compressed columns are the compressed rows of the transpose.
-            if sparse.attrs()?.get("encoding-type").and_then(AttrValue::as_str) == Some("csc_matrix") {
-                (axes.rows, axes.columns, axes.samples_in) = (axes.columns, axes.rows, Some(SamplesIn::Columns));
-            }
-            read_sparse(&sparse, &axes, &(0..axes.columns.len()).map(Some).collect_vec(), &mut values)?;
+            let is_csc = sparse.attrs()?.get("encoding-type").and_then(AttrValue::as_str) == Some("csc_matrix");
+            let places = (0..axes.columns.len()).map(Some).collect_vec();
+            read_sparse(&sparse, if is_csc { SamplesIn::Columns } else { SamplesIn::Rows }, axes, &places, values)
         }
-        _ => return refuse(format!("it has no {name}")),
+        _ => refuse(format!("it has no {name}")),
     }
-    values.forget_infinities();
-    Ok(Matrix::new(axes, values))
 }
 
 fn anndata(file: &File, source: &ViewSource) -> Parsed<Group> {
@@ -87,20 +88,25 @@ fn read_dense(dataset: &Dataset, axes: &Axes, values: &mut [f32]) -> Parsed<()> 
     Ok(())
 }
 
-/// Compressed rows. `places` has the matrix's column for each of the file's that is wanted.
-pub fn read_sparse(group: &Group, axes: &Axes, places: &[Option<usize>], values: &mut [f32]) -> Parsed<()> {
+/// Compressed rows, with the samples in those or in the columns. `places` has the column in `axes` of each of the
+/// file's features that is wanted.
+pub fn read_sparse(
+    group: &Group,
+    samples_in: SamplesIn,
+    axes: Axes,
+    places: &[Option<usize>],
+    values: Values,
+) -> Parsed<Matrix> {
     let data = group.dataset("data")?;
     let indices = group.dataset("indices")?;
     let starts = checked(group.dataset("indptr")?)?.read_u64()?;
-    let width = axes.columns.len();
+    let samples = axes.rows.len();
+    let rows = if samples_in == SamplesIn::Rows { samples } else { places.len() };
     let count = starts.last().copied().unwrap_or(0);
-    if starts.len() != axes.rows.len() + 1
-        || !starts.is_sorted()
-        || data.shape()? != [count]
-        || indices.shape()? != [count]
-    {
+    if starts.len() != rows + 1 || !starts.is_sorted() || data.shape()? != [count] || indices.shape()? != [count] {
         return Err("the sparse matrix's parts differ in size".into());
     }
+    let mut entries = Entries::new(values, [samples, axes.columns.len()], count as usize, samples * places.len())?;
     let mut row = 0;
     for start in (0..count).step_by(BLOCK_CELLS as usize) {
         let cells = indices.read_i64_rows(start, BLOCK_CELLS)?.into_iter().zip(data.read_f32_rows(start, BLOCK_CELLS)?);
@@ -108,12 +114,16 @@ pub fn read_sparse(group: &Group, axes: &Axes, places: &[Option<usize>], values:
             while starts[row + 1] <= cell {
                 row += 1;
             }
-            if let Some(place) = places.get(column as usize).ok_or("a cell lies outside the matrix")? {
-                values[row * width + place] += value;
+            let (sample, feature) =
+                if samples_in == SamplesIn::Rows { (row, column as usize) } else { (column as usize, row) };
+            if let Some(place) =
+                places.get(feature).filter(|_| sample < samples).ok_or("a cell lies outside the matrix")?
+            {
+                entries.add(sample, *place, value)?;
             }
         }
     }
-    Ok(())
+    Ok(Matrix::of_cells(axes, entries.finish()?))
 }
 
 /// A one-dimensional dataset within the limits.

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::tenx::Features;
 use crate::{
     Axes, Error, Matrix, Result, Values, ViewSource,
+    cells::Entries,
     limits::{LONGEST_AXIS, check_shape},
     text::{Lines, Record},
 };
@@ -14,6 +15,7 @@ use crate::{
 /// A row, a column and a value. The first holds the numbers of rows, columns and entries.
 type Entry = (usize, usize, f64);
 
+pub const SIGNATURE: &[u8] = b"%%MatrixMarket";
 const MATRICES: [&str; 2] = ["matrix.mtx", "matrix.mtx.gz"];
 const FEATURES: [&str; 2] = ["features", "genes"];
 const BARCODES: [&str; 1] = ["barcodes"];
@@ -29,7 +31,7 @@ pub fn in_folder(folder: &Path) -> Option<PathBuf> {
     MATRICES.map(|name| folder.join(name)).into_iter().find(|path| path.exists())
 }
 
-pub fn read(mut lines: Lines, source: &ViewSource, mut values: Values) -> Result<Matrix> {
+pub fn read(mut lines: Lines, source: &ViewSource, values: Values) -> Result<Matrix> {
     let path = lines.path.clone();
     let mut line = Record::default();
     lines.read(&mut line)?;
@@ -73,11 +75,11 @@ pub fn read(mut lines: Lines, source: &ViewSource, mut values: Values) -> Result
     }
     let Features { names, places, note } =
         Features::of_one_type(names, &types, source).map_err(|problem| Error::in_file(&path, problem))?;
-    let width = names.len();
-    values.resize(barcodes.len() * width).map_err(|error| error.reading(&path))?;
+    let reading = |error: Error| error.reading(&path);
+    let mut entries =
+        Entries::new(values, [barcodes.len(), names.len()], count as usize, rows * columns).map_err(reading)?;
     let axes = Axes { notes: note.into_iter().collect(), ..Axes::of_samples(&path, barcodes, names) };
 
-    let cells = &mut values[..];
     let mut found = 0.0;
     while let Some((line, entry)) = next()? {
         let entry = entry.filter(|(row, column, _)| (1..=rows).contains(row) && (1..=columns).contains(column));
@@ -85,15 +87,14 @@ pub fn read(mut lines: Lines, source: &ViewSource, mut values: Values) -> Result
             .ok_or_else(|| Error::at_line(&path, line, "this is not a row, a column and a value within the matrix"))?;
         let (feature, sample) = if has_features_in_rows { (row, column) } else { (column, row) };
         if let Some(place) = places[feature - 1] {
-            let cell = &mut cells[(sample - 1) * width + place];
-            *cell = Some(*cell + value as f32).filter(|sum| sum.is_finite()).unwrap_or(f32::NAN);
+            entries.add(sample - 1, place, value as f32).map_err(reading)?;
         }
         found += 1.0;
     }
     if found != count {
         return Err(Error::damaged(&path, format!("it has {found} entries and declares {count}")));
     }
-    Ok(Matrix::new(axes, values))
+    Ok(Matrix::of_cells(axes, entries.finish().map_err(reading)?))
 }
 
 fn triple(line: &[u8], is_pattern: bool) -> Option<Entry> {

@@ -12,6 +12,7 @@ mod matrix_market;
 pub(crate) mod memory;
 mod modality;
 mod parquet;
+mod partial;
 mod portal;
 mod roles;
 mod sample_files;
@@ -31,8 +32,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Matrix, Note, Result, Values, ViewSource, text::Lines};
+use crate::{Axes, Error, Matrix, Note, Result, Values, ViewSource, text::Lines};
 use delimited::Opened;
+pub(crate) use partial::TableSlice;
 pub use study::StudyFiles;
 use workbook::Purpose;
 
@@ -118,20 +120,11 @@ impl ViewSource {
 impl Matrix {
     /// Reads the cells into `values`. A packed store is mapped instead.
     pub fn read(source: &ViewSource, values: Values) -> Result<Self> {
-        let label = source.label();
         let mut matrix = match &source.array {
-            Some(array) => memory::matrix(array, &label, values)?,
+            Some(array) => memory::matrix(array, &source.label(), values)?,
             None => Self::read_file(source, values)?,
         };
-        // Only a table's orientation can be overruled.
-        if matrix.axes.is_table() {
-            matrix.axes.samples_in = source.samples.or(matrix.axes.samples_in);
-        }
-        if matrix.values.is_empty() {
-            let reasons: String = matrix.axes.notes.iter().map(|note| format!("; {}", note.text)).collect();
-            return Err(Error::in_file(&label, format!("the table has no values{reasons}")));
-        }
-        Ok(matrix)
+        settle(&mut matrix.axes, source).map(|()| matrix)
     }
 
     fn read_file(source: &ViewSource, values: Values) -> Result<Self> {
@@ -152,9 +145,22 @@ impl Matrix {
     }
 }
 
+/// What holds for the axes of every format.
+fn settle(axes: &mut Axes, source: &ViewSource) -> Result<()> {
+    // Only a table's orientation can be overruled.
+    if axes.is_table() {
+        axes.samples_in = source.samples.or(axes.samples_in);
+    }
+    if axes.rows.len() * axes.columns.len() == 0 {
+        let reasons: String = axes.notes.iter().map(|note| format!("; {}", note.text)).collect();
+        return Err(Error::in_file(&source.label(), format!("the table has no values{reasons}")));
+    }
+    Ok(())
+}
+
 fn read_lines(source: &ViewSource, values: Values) -> Result<Matrix> {
     let (mut lines, sheet) = lines_for(&source.file, Purpose::View(source))?;
-    if lines.peek()?.starts_with(b"%%MatrixMarket") {
+    if lines.peek()?.starts_with(matrix_market::SIGNATURE) {
         return matrix_market::read(lines, source, values);
     }
     let mut matrix =

@@ -140,8 +140,9 @@ fn stack(
     let places: HashMap<_, _> = unique_names(features.names()).into_iter().zip(0..).collect();
     let fill = |(row, path): (&mut [f32], &PathBuf)| {
         let own = read(path)?;
+        let value = |feature: usize| own.cells.cell(feature, 0);
         if own.axes.rows.names() == features.names() {
-            row.copy_from_slice(&own.values);
+            row.iter_mut().enumerate().for_each(|(feature, cell)| *cell = value(feature));
             return Ok(());
         }
         let found: Option<Vec<usize>> =
@@ -150,7 +151,7 @@ fn stack(
             let sizes = format!("its {} features are not the {width} of {}", own.axes.rows.len(), files[0].display());
             Error::in_file(path, format!("{sizes}. One is cut short, or they were made with different references"))
         })?;
-        found.into_iter().zip(own.values.iter()).for_each(|(place, value)| row[place] = *value);
+        found.into_iter().enumerate().for_each(|(feature, place)| row[place] = value(feature));
         Ok(())
     };
     for (rows, paths) in values.chunks_mut(BATCH * width.max(1)).zip(files.chunks(BATCH)) {

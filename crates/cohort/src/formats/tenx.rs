@@ -10,7 +10,7 @@ use super::{
     hdf5::{read_sparse, texts},
     modality, refuse,
 };
-use crate::{Axes, Matrix, Note, Values, ViewSource, examples, limits::check_shape};
+use crate::{Axes, Matrix, Note, SamplesIn, Values, ViewSource, examples, limits::check_shape};
 
 /// Read unless the view says otherwise.
 const USUAL_TYPE: &str = "Gene Expression";
@@ -68,7 +68,7 @@ pub fn feature_types(counts: &Group) -> Parsed<Vec<String>> {
     counts.dataset("features/feature_type").map_or(Ok(Vec::new()), texts)
 }
 
-pub fn matrix(path: &Path, counts: &Group, source: &ViewSource, mut values: Values) -> Parsed<Matrix> {
+pub fn matrix(path: &Path, counts: &Group, source: &ViewSource, values: Values) -> Parsed<Matrix> {
     let names = texts(counts.dataset("features/name").or_else(|_| counts.dataset("gene_names"))?)?;
     let types = feature_types(counts)?;
     if !types.is_empty() && types.len() != names.len() {
@@ -78,8 +78,6 @@ pub fn matrix(path: &Path, counts: &Group, source: &ViewSource, mut values: Valu
     let mut axes = Axes::of_samples(path, texts(counts.dataset("barcodes")?)?, names);
     axes.notes.extend(note);
     check_shape(axes.rows.len(), axes.columns.len()).or_else(refuse)?;
-    values.resize(axes.rows.len() * axes.columns.len())?;
     // Compressed columns of features by barcodes are compressed rows of barcodes by features.
-    read_sparse(counts, &axes, &places, &mut values)?;
-    Ok(Matrix::new(axes, values))
+    read_sparse(counts, SamplesIn::Rows, axes, &places, values)
 }

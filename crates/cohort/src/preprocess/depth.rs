@@ -29,8 +29,13 @@ struct Totals {
 
 impl Totals {
     fn of(row: &[f32], means: &[f64]) -> Self {
+        Self::of_cells(row.iter().copied().zip(means.iter().copied()))
+    }
+
+    /// Each with its feature's mean.
+    fn of_cells(cells: impl Iterator<Item = (f32, f64)>) -> Self {
         let mut totals = Self::default();
-        for (&value, &mean) in row.iter().zip(means).filter(|(value, mean)| !value.is_nan() && **mean >= 0.0) {
+        for (value, mean) in cells.filter(|(value, mean)| !value.is_nan() && *mean >= 0.0) {
             let value = f64::from(value.max(0.0));
             (totals.own, totals.usual) = (totals.own + value, totals.usual + mean);
             if value > totals.greatest.0 {
@@ -42,8 +47,14 @@ impl Totals {
 
     /// For each of `rows`, over all slices.
     fn of_rows(view: &View, rows: &[usize], means: &[f64], peers: &mut dyn Peers) -> Result<Vec<Self>> {
+        // Zeros add only to the usual total, which is the same for every row that misses nothing.
+        let usual = Self::of_cells(means.iter().map(|&mean| (0.0, mean))).usual;
+        let of_row = |row: usize| match view.sparse_row(row).filter(|row| row.cells().all(|(_, cell)| !cell.is_nan())) {
+            Some(row) => Self { usual, ..Self::of_cells(row.cells().map(|(feature, cell)| (cell, means[feature]))) },
+            None => Self::of(&view.row(row), means),
+        };
         let numbers = |&row: &usize| {
-            let Self { own, usual, greatest: (value, mean) } = Self::of(&view.row(row), means);
+            let Self { own, usual, greatest: (value, mean) } = of_row(row);
             [own, usual, value, mean]
         };
         let mut merged = vec![Self::default(); rows.len()];
@@ -71,19 +82,12 @@ impl Depth {
         let totals = Totals::of_rows(training.view, training.rows, &equal, training.peers)?;
         // Until there are means, a row's plain total stands for its depth.
         training.depths = totals.iter().map(|totals| totals.own).collect();
-        let sums = training.sums(2 * features, |sums, row, total, _| {
-            let (shares, counts) = sums.split_at_mut(features);
-            for (&value, share, count) in itertools::izip!(row, shares, counts) {
-                if !value.is_nan() && total > 0.0 {
-                    *share += f64::from(value.max(0.0)) / total;
-                    *count += 1.0;
-                }
-            }
-        })?;
+        let share = |total: f64| move |_, cell: f32| f64::from(if cell < 0.0 { 0.0 } else { cell }) / total;
+        let sums = training.sums(excluded, share, |share, _| if share.is_nan() { [0.0; 2] } else { [share, 1.0] })?;
         let own_total = totals.iter().map(|totals| totals.without_slip().0).sum();
         let total = training.peers.sum_over_replicas(vec![own_total])?[0] / training.count as f64;
         let mean = |feature: usize| {
-            if excluded[feature] { NOT_COUNTED } else { total * sums[feature] / sums[features + feature].max(1.0) }
+            if excluded[feature] { NOT_COUNTED } else { total * sums[feature][0] / sums[feature][1].max(1.0) }
         };
         Ok(Self { means: (0..features).map(mean).collect(), ignores_slips: true })
     }

@@ -8,6 +8,7 @@ mod moments;
 mod outliers;
 mod profile;
 mod ranks;
+mod sparse;
 mod stored;
 mod training;
 mod transform;
@@ -18,6 +19,7 @@ use crate::{Scale, Transform, Zeros};
 pub use comparison::{Comparison, Mismatch};
 pub use depth::Depth;
 pub use ranks::{QUANTILES, Ranks};
+pub use sparse::SparseScores;
 pub use stored::StoredWith;
 pub(crate) use training::quantile;
 pub use transform::Transformer;
@@ -83,6 +85,13 @@ struct Input {
     centre: f64,
     limit: f64,
     factor: f64,
+}
+
+impl Input {
+    #[inline]
+    fn score(&self, value: f64) -> f64 {
+        within(value - self.centre, self.limit) * self.factor
+    }
 }
 
 impl FeatureStatus {
@@ -151,7 +160,7 @@ impl Preprocessing {
 
     /// The same for a slice of a row, whose depth [`Transformer::depths`] gives.
     pub fn apply_at_depth(&self, row: &[f32], depth: f64, scaled: &mut Vec<f64>) {
-        self.select(row, depth, scaled, |value, input| within(value - input.centre, input.limit) * input.factor);
+        self.select(row, depth, scaled, |value, input| input.score(value));
     }
 
     /// The same for a decomposition, which centres the features and scales the whole view by itself.
@@ -177,6 +186,7 @@ impl Preprocessing {
 }
 
 /// Unlike `clamp`, it has no check that could panic, which would keep its loops from being vectorised. NaN stays.
+#[inline]
 fn within(value: f64, limit: f64) -> f64 {
     let value = if value > limit { limit } else { value };
     if value < -limit { -limit } else { value }

@@ -1,7 +1,5 @@
 //! Each feature's mean and standard deviation, without its outliers.
 
-use itertools::izip;
-
 use super::{outliers::Window, training::Training, transform::Transformer};
 use crate::Result;
 
@@ -26,19 +24,12 @@ pub struct Moments {
 }
 
 pub fn moments(training: &mut Training, transformer: &Transformer, windows: &[Window]) -> Result<Vec<Moments>> {
-    let sums = training.sums(SUMS * windows.len(), |sums, row, depth, values| {
-        transformer.apply(row, depth, (0..row.len()).map(|feature| (feature, ())), |value, ()| value, values);
-        for (value, window, sums) in izip!(&*values, windows, sums.as_chunks_mut::<SUMS>().0) {
-            let distance = value - window.middle;
-            let is_observed = !value.is_nan();
-            let is_inside = distance.abs() <= window.reach;
-            let outside = if is_observed && window.keeps_outliers { window.reach.copysign(distance) } else { 0.0 };
-            let distance = if is_inside { distance } else { outside };
-            let square = distance * distance;
-            let terms = [is_observed.into(), is_inside.into(), distance, square, square * square, square.powi(8)];
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-        }
-    })?;
+    // The commonest case gets a loop without branches.
+    let sums = if transformer.is_identity() {
+        training.sums(windows, |_| |_, cell| cell.into(), terms)?
+    } else {
+        training.sums(windows, |depth| transformer.reader(depth), terms)?
+    };
     let of_feature = |(&[observed, inside, first, second, fourth, sixteenth], window): (&[f64; SUMS], &Window)| {
         let count = if window.keeps_outliers { observed } else { inside }.max(1.0);
         let shift = first / count;
@@ -56,5 +47,16 @@ pub fn moments(training: &mut Training, transformer: &Transformer, windows: &[Wi
             spread,
         }
     };
-    Ok(sums.as_chunks().0.iter().zip(windows).map(of_feature).collect())
+    Ok(sums.iter().zip(windows).map(of_feature).collect())
+}
+
+#[inline]
+fn terms(value: f64, window: &Window) -> [f64; SUMS] {
+    let distance = value - window.middle;
+    let is_observed = !value.is_nan();
+    let is_inside = distance.abs() <= window.reach;
+    let outside = if is_observed && window.keeps_outliers { window.reach.copysign(distance) } else { 0.0 };
+    let distance = if is_inside { distance } else { outside };
+    let square = distance * distance;
+    [is_observed.into(), is_inside.into(), distance, square, square * square, square.powi(8)]
 }

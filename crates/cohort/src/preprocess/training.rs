@@ -1,6 +1,6 @@
 //! The training rows of all replicas. They are reached only through sums, so every replica gets the same statistics.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use crate::{Peers, Result, View, seed::Seed};
@@ -39,22 +39,48 @@ impl<'a> Training<'a> {
         Ok(Self { view, count: all.len(), rows, depths: vec![1.0; rows.len()], peers, drawn })
     }
 
-    /// `add` is given `width` running sums, a row with its depth, and room to work in.
-    pub fn sums(
+    /// For each feature, the sums of the `terms` of its values, in the rows that have any depth. `items` has something
+    /// of each feature's for them. `reader` is as in [`Self::columns`], and makes the same of a zero at every depth.
+    pub fn sums<const N: usize, T: Sync, Read: Fn(usize, f32) -> f64>(
         &mut self,
-        width: usize,
-        add: impl Fn(&mut [f64], &[f32], f64, &mut Vec<f64>) + Sync,
-    ) -> Result<Vec<f64>> {
+        items: &[T],
+        reader: impl Fn(f64) -> Read + Sync,
+        terms: impl Fn(f64, &T) -> [f64; N] + Sync,
+    ) -> Result<Vec<[f64; N]>> {
         let view = self.view;
+        let add =
+            |sums: &mut [f64; N], terms: [f64; N]| sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         let sum_part = |(rows, depths): (&[usize], &[f64])| {
-            let mut sums = vec![0.0; width];
-            let mut room = Vec::new();
-            rows.iter().zip(depths).for_each(|(&row, &depth)| add(&mut sums, &view.row(row), depth, &mut room));
-            sums
+            let mut sums = vec![[0.0; N]; items.len()];
+            let mut values = Vec::new();
+            let (mut sparse_rows, mut stored) = (0, vec![0_u32; items.len()]);
+            for (&row, &depth) in rows.iter().zip(depths).filter(|(_, depth)| **depth > 0.0) {
+                let read = reader(depth);
+                if let Some(row) = view.sparse_row(row) {
+                    sparse_rows += 1;
+                    for (feature, cell) in row.cells() {
+                        add(&mut sums[feature], terms(read(feature, cell), &items[feature]));
+                        stored[feature] += 1;
+                    }
+                } else {
+                    // In two loops, each of which can be vectorised.
+                    values.clear();
+                    values.extend(view.row(row).iter().enumerate().map(|(feature, &cell)| read(feature, cell)));
+                    izip!(&mut sums, &values, items).for_each(|(sums, &value, item)| add(sums, terms(value, item)));
+                }
+            }
+            let read = reader(1.0);
+            for (feature, stored) in stored.into_iter().enumerate().filter(|(_, stored)| *stored < sparse_rows) {
+                let of_zero = terms(read(feature, 0.0), &items[feature]);
+                add(&mut sums[feature], of_zero.map(|term| term * f64::from(sparse_rows - stored)));
+            }
+            sums.into_flattened()
         };
         let length = self.rows.len().div_ceil(PARTS).max(1);
         let parts: Vec<_> = self.rows.par_chunks(length).zip(self.depths.par_chunks(length)).map(sum_part).collect();
-        self.peers.sum_over_replicas((0..width).map(|index| parts.iter().map(|part| part[index]).sum()).collect())
+        let own = (0..N * items.len()).map(|index| parts.iter().map(|part| part[index]).sum()).collect();
+        drop(parts);
+        Ok(self.peers.sum_over_replicas(own)?.as_chunks().0.to_vec())
     }
 
     /// The observed values of these features of ours and of the other slices', as [`Self::columns`] draws them.

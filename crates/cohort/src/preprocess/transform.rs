@@ -14,6 +14,7 @@ pub struct Transformer {
 
 impl Zeros {
     /// The cell, or NaN if it says that nothing was measured.
+    #[inline]
     pub fn read(self, cell: f32) -> f32 {
         if self == Self::Missing && cell == 0.0 { f32::NAN } else { cell }
     }
@@ -30,6 +31,10 @@ impl Transformer {
         }
         training.depths = fitted.depths(training.view, training.rows, training.peers)?;
         Ok(fitted)
+    }
+
+    pub(super) fn is_identity(&self) -> bool {
+        (self.transform, self.zeros) == (Transform::None, Zeros::Measured)
     }
 
     /// What turns a feature's cell in a row of this depth into its value. A missing cell is NaN.
@@ -57,7 +62,7 @@ impl Transformer {
     ) {
         values.clear();
         // The commonest case gets a loop without branches.
-        if (self.transform, self.zeros) == (Transform::None, Zeros::Measured) {
+        if self.is_identity() {
             return values.extend(features.map(|(feature, item)| finish(row[feature].into(), item)));
         }
         let read = self.reader(depth);

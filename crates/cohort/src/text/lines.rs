@@ -64,6 +64,13 @@ impl Lines {
         Ok(self.ahead.front().map_or(&[], Record::bytes))
     }
 
+    /// Makes the line of this number the next one, if it is still to come. No line may have been looked at.
+    pub fn skip_to(&mut self, line: u64) -> Result<bool> {
+        let mut record = Record::default();
+        while self.count + 1 < line && self.read_new(&mut record)? {}
+        Ok(self.count + 1 == line)
+    }
+
     /// Reads a line, and those that continue a quoted cell in it, without splitting. Returns false at the end.
     pub fn read_row(&mut self, record: &mut Record, separator: u8) -> Result<bool> {
         let found = self.read(record)?;

@@ -3,11 +3,14 @@
 
 use itertools::Itertools;
 use polyome_cohort::{Preprocessing, StoredWith, View};
-use polyome_torch::{Tensors, block_rows, stack_rows, widened};
+use polyome_torch::{Compute, Tensors, block_rows, stack_rows, widened};
 use tch::{Device, Kind, Tensor};
 
 use super::layers;
-use crate::{Among, Result, Team, rows::Block};
+use crate::{
+    Among, Result, Team,
+    rows::{Block, SparseSource},
+};
 
 pub const DECODER: &str = "decoder";
 /// A view's slices sum the first layer for this many samples at a time.
@@ -94,6 +97,7 @@ impl FrozenView {
         let inputs = preprocessing.inputs().len();
         let latent = self.blocks[self.blocks.len() - 1].size()[1];
         let embedding = Tensor::empty([rows.len() as i64, latent], (Kind::Double, Device::Cpu));
+        let compute = Compute { device: self.blocks[0].device(), ..Compute::EXACT };
         let mut block = Block::new(inputs, Kind::Double);
         for (rows, mut target) in rows.chunks(SUMMED_ROWS).zip(embedding.split(SUMMED_ROWS as i64, 0)) {
             let depths = preprocessing.transformer.depths(view, rows, team)?;
@@ -103,8 +107,13 @@ impl FrozenView {
                 });
                 block.with_matrix(|matrix| self.first_product(matrix))
             };
-            let products = (0..rows.len()).collect_vec().chunks(block_rows(inputs)).map(product).collect_vec();
-            target.copy_(&self.finish(team.all_reduce(Among::Slices, Tensor::cat(&products, 0))?));
+            let first = match SparseSource::new(view, preprocessing, rows, &depths, &compute) {
+                Some(sparse) => sparse.times(rows.len(), &self.blocks[0]),
+                None => {
+                    Tensor::cat(&(0..rows.len()).collect_vec().chunks(block_rows(inputs)).map(product).collect_vec(), 0)
+                }
+            };
+            target.copy_(&self.finish(team.all_reduce(Among::Slices, first)?));
         }
         Ok(embedding)
     }

@@ -157,7 +157,7 @@ impl Align {
     }
 }
 
-/// Apart from the `features`, every slice says the same.
+/// Apart from the `features` and the `sparse_cells`, every slice says the same.
 #[derive(Clone, Debug, Default)]
 pub struct Aligned {
     pub features: Vec<String>,
@@ -181,6 +181,8 @@ pub struct Aligned {
     pub values_digest: u64,
     pub digest: u64,
     pub is_packed: bool,
+    /// How many cells this shard stores, if it keeps no zeros.
+    pub sparse_cells: Option<u64>,
 }
 
 /// How a shard prepared its training rows.

@@ -21,7 +21,7 @@ pub struct ViewMetadata {
     pub levels: Vec<f32>,
     /// Of those cells.
     pub checksums: Vec<u64>,
-    /// The first shard's answer, with the features of all slices.
+    /// The first shard's answer, with the features and the cells of all.
     pub aligned: Aligned,
 }
 
@@ -71,12 +71,13 @@ impl ViewMetadata {
         }
         let first_replica = shards.iter_mut().filter(|(place, _)| place.replica == 0);
         let features = first_replica.flat_map(|(_, answer)| std::mem::take(&mut answer.features)).collect();
+        let sparse_cells = shards.iter().map(|(_, answer)| answer.sparse_cells).sum();
         let mut view = Self {
             name,
             observed_cells: vec![0; samples],
             levels: vec![f32::NAN; samples],
             checksums: vec![0; samples],
-            aligned: Aligned { features, ..shards[0].1.clone() },
+            aligned: Aligned { features, sparse_cells, ..shards[0].1.clone() },
         };
         let answers = shards.iter().filter(|(place, _)| place.slice == 0).map(|(_, answer)| answer);
         let rows = answers.flat_map(|own| izip!(&own.samples, &own.observed_cells, &own.levels, &own.checksums));

@@ -243,6 +243,15 @@ impl polyome_cohort::Peers for Team<'_> {
         Ok(self.all_gather(Among::Slices, &Tensor::from_slice(&own)).map_err(lost)?.iter().map(to_vec).collect_vec())
     }
 
+    fn exchange_slices(&mut self, parts: Vec<Vec<f32>>) -> polyome_cohort::Result<Vec<Vec<f32>>> {
+        let parts = parts.into_iter().map(|part| Tensor::from_slice(&part)).collect_vec();
+        self.others(Among::Slices).for_each(|slice| self.send(Among::Slices, Subject::Immediate, slice, &parts[slice]));
+        let parts = self.collect(Among::Slices, Subject::Immediate, &parts[self.place.slice], |_| vec![-1]);
+        let cells =
+            |part: &Tensor| Vec::<f32>::try_from(part).map_err(|error| lost(Error::unexpected(error.to_string())));
+        parts.map_err(lost)?.iter().map(|part| if part.numel() == 0 { Ok(Vec::new()) } else { cells(part) }).collect()
+    }
+
     fn slice(&self) -> usize {
         self.place.slice
     }

@@ -1,58 +1,35 @@
 //! A shard's preprocessed training rows, and the batches taken from them.
-//!
-//! The rows are resident on the device, or streamed: each batch is then prepared from the view's raw rows, during the
-//! step before.
 
+mod batch;
 mod blocks;
+mod dense;
 mod missing;
+mod sparse;
 
-use std::{
-    ops::Range,
-    thread::{self, JoinHandle},
-};
-
-use itertools::Itertools;
-use polyome_torch::{Compute, TransposedProduct, add_product, block_rows, product};
+use polyome_torch::Compute;
 use tch::{Kind, Tensor};
 
+use batch::BatchMatrix;
+pub use batch::BatchRows;
 pub use blocks::Block;
 use blocks::ReadRow;
-use missing::{Missing, MissingIndex};
+use dense::DenseRows;
+pub use sparse::{SparseSource, sparse_products_pay};
 
 pub struct TrainingRows {
     pub(crate) compute: Compute,
     rows: usize,
+    features: usize,
     /// For each row.
     pub observed_cells: Vec<u32>,
     /// `M' r` for the contrasts `r`, in f64.
     pub contrast_products: Option<Tensor>,
     storage: Storage,
-    /// Room for a batch, reused by every step.
-    buffer: Tensor,
 }
 
 enum Storage {
-    Resident { matrix: Tensor, energies: Vec<f64>, missing: MissingIndex },
-    Streamed { read_row: ReadRow, spare: Option<Block>, fetching: Option<(Vec<usize>, JoinHandle<Block>)> },
-}
-
-pub struct BatchRows {
-    /// With zeros for missing cells.
-    pub matrix: Tensor,
-    pub energy: f64,
-    pub missing: Option<Missing>,
-}
-
-impl BatchRows {
-    /// `M weights`.
-    pub fn times(&self, weights: &Tensor) -> Tensor {
-        product(&self.matrix, weights)
-    }
-
-    /// Adds these features' rows of `M' factor` to `sum`.
-    pub fn add_transposed_times(&self, features: Range<usize>, factor: &Tensor, sum: &mut Tensor) {
-        add_product(sum, &self.matrix.narrow(1, features.start as i64, features.len() as i64).tr(), factor);
-    }
+    Dense(DenseRows),
+    Sparse(SparseSource<'static>),
 }
 
 impl TrainingRows {
@@ -64,130 +41,66 @@ impl TrainingRows {
         is_streamed: bool,
         compute: Compute,
     ) -> Self {
-        let device = compute.device;
-        let mut block = Block::new(features, compute.kind);
-        let matrix = (!is_streamed).then(|| Tensor::empty([rows as i64, features as i64], (compute.data_kind, device)));
-        let mut products = contrasts.map(|r| Tensor::zeros([features as i64, r.size()[1]], (Kind::Double, device)));
-        let (mut energies, mut missing, mut observed_cells) = (Vec::new(), Vec::new(), Vec::new());
-        for part in (0..rows).collect_vec().chunks(block_rows(features)) {
-            let own_rows = |all: &Tensor| all.narrow(0, part[0] as i64, part.len() as i64);
-            block.fill(part, &*read_row);
-            block.with_matrix(|cells| {
-                let cells = cells.to_device(device);
-                matrix.iter().for_each(|matrix| own_rows(matrix).copy_(&cells));
-                products
-                    .iter_mut()
-                    .zip(contrasts)
-                    .for_each(|(sum, r)| *sum += cells.tr().mm(&compute.place(&own_rows(r))));
-            });
+        let (dense, observed_cells, contrast_products) =
+            DenseRows::new([rows, features], read_row, contrasts, is_streamed, compute);
+        Self { compute, rows, features, observed_cells, contrast_products, storage: Storage::Dense(dense) }
+    }
+
+    /// The same for rows that stay sparse.
+    pub(crate) fn sparse(
+        rows: usize,
+        source: SparseSource<'static>,
+        contrasts: Option<&Tensor>,
+        compute: Compute,
+    ) -> Self {
+        let features = source.features();
+        let mut products =
+            contrasts.map(|r| Tensor::zeros([features as i64, r.size()[1]], (Kind::Double, compute.device)));
+        let mut observed_cells = Vec::new();
+        for (start, block) in source.blocks(rows) {
             observed_cells.extend(block.missing.iter().map(|columns| (features - columns.len()) as u32));
-            energies.append(&mut block.energies);
-            missing.extend(block.missing.drain(..).filter(|_| !is_streamed));
-        }
-        let storage = match matrix {
-            Some(matrix) => {
-                Storage::Resident { matrix, energies, missing: MissingIndex::new(missing, features, &compute) }
+            if let Some((sum, contrasts)) = products.as_mut().zip(contrasts) {
+                block.add_transposed_times(0..features, &block.own_rows(contrasts, start), sum);
             }
-            None => Storage::Streamed { read_row, spare: Some(block), fetching: None },
-        };
-        let buffer = Tensor::empty([0, features as i64], (compute.product_kind, device));
-        Self { compute, rows, observed_cells, contrast_products: products, storage, buffer }
+        }
+        Self { compute, rows, features, observed_cells, contrast_products: products, storage: Storage::Sparse(source) }
     }
 
     pub fn features(&self) -> i64 {
-        self.buffer.size()[1]
+        self.features as i64
     }
 
     /// `M' factor`, in the factor's type.
     pub(crate) fn transposed_times(&mut self, factor: &Tensor) -> Tensor {
-        let factor = factor.to_device(self.compute.device);
-        let mut product = TransposedProduct::new(self.features(), &factor);
-        self.each_block(factor.kind(), |start, block| product.add(&block, &factor.narrow(0, start, block.size()[0])));
-        product.finish()
+        match &mut self.storage {
+            Storage::Dense(dense) => dense.transposed_times(factor),
+            Storage::Sparse(source) => {
+                let mut sum = Tensor::zeros([self.features as i64, factor.size()[1]], (factor.kind(), factor.device()));
+                for (start, block) in source.blocks(self.rows) {
+                    block.add_transposed_times(0..self.features, &block.own_rows(factor, start), &mut sum);
+                }
+                sum
+            }
+        }
     }
 
     /// `M factor`, likewise.
     pub(crate) fn times(&mut self, factor: &Tensor) -> Tensor {
-        let product = Tensor::empty([self.rows as i64, factor.size()[1]], (factor.kind(), factor.device()));
-        self.each_block(factor.kind(), |start, block| {
-            drop(block.mm_out(&product.narrow(0, start, block.size()[0]), factor))
-        });
-        product
-    }
-
-    fn each_block(&mut self, kind: Kind, mut work: impl FnMut(i64, Tensor)) {
-        let rows = (0..self.rows).collect_vec();
-        let blocks = rows.chunks(block_rows(self.features() as usize)).collect_vec();
-        for (block, next) in blocks.iter().circular_tuple_windows() {
-            let matrix = match &self.storage {
-                Storage::Resident { matrix, .. } => matrix.narrow(0, block[0] as i64, block.len() as i64),
-                Storage::Streamed { .. } => self.gather(block, next).matrix,
-            };
-            work(block[0] as i64, matrix.to_kind(kind));
+        match &mut self.storage {
+            Storage::Dense(dense) => dense.times(factor),
+            Storage::Sparse(source) => source.times(self.rows, factor),
         }
     }
 
     /// The batch of `rows`. Streamed data starts on the `upcoming` one.
     pub(crate) fn gather(&mut self, rows: &[usize], upcoming: &[usize]) -> BatchRows {
-        let compute = self.compute;
-        let features = self.features() as usize;
         match &mut self.storage {
-            Storage::Resident { matrix, energies, missing } => {
-                let index = compute.indices(&rows.iter().map(|&row| row as i64).collect_vec());
-                let is_whole = rows.len() == energies.len() && matrix.kind() == compute.product_kind;
-                let matrix = if is_whole {
-                    matrix.shallow_clone()
-                } else {
-                    copy_rows(matrix, &index, room(&mut self.buffer, rows.len()))
-                };
-                let energy = rows.iter().map(|&row| energies[row]).sum();
-                BatchRows { matrix, energy, missing: missing.gather(rows, features, &compute) }
-            }
-            Storage::Streamed { read_row, spare, fetching } => {
-                let fetched = fetching
-                    .take()
-                    .map(|(fetched, thread)| (fetched == rows, thread.join().expect("preparing rows does not panic")));
-                let (is_ready, mut block) = fetched
-                    .unwrap_or_else(|| (false, spare.take().unwrap_or_else(|| Block::new(features, compute.kind))));
-                if !is_ready {
-                    block.fill(rows, &**read_row);
-                }
-                let mut matrix = room(&mut self.buffer, rows.len());
-                block.with_matrix(|cells| matrix.copy_(&cells.to_kind(compute.data_kind)));
-                let missing = MissingIndex::new(std::mem::take(&mut block.missing), features, &compute);
-                let batch = BatchRows {
-                    matrix,
-                    energy: block.energies.iter().sum(),
-                    missing: missing.gather(&(0..rows.len()).collect_vec(), features, &compute),
-                };
-
-                let read_row = read_row.clone();
-                let next = upcoming.to_vec();
-                let fetch = move || {
-                    block.fill(&next, &*read_row);
-                    block
-                };
-                *fetching = Some((upcoming.to_vec(), thread::spawn(fetch)));
-                batch
+            Storage::Dense(dense) => dense.gather(rows, upcoming),
+            Storage::Sparse(source) => {
+                let mut matrix = source.rows(rows);
+                let (energies, missing) = (std::mem::take(&mut matrix.energies), std::mem::take(&mut matrix.missing));
+                BatchRows::new(BatchMatrix::Sparse(matrix), &energies, missing, self.features, &self.compute)
             }
         }
     }
-}
-
-fn room(buffer: &mut Tensor, rows: usize) -> Tensor {
-    if buffer.size()[0] < rows as i64 {
-        *buffer = Tensor::empty([rows as i64, buffer.size()[1]], (buffer.kind(), buffer.device()));
-    }
-    buffer.narrow(0, 0, rows as i64)
-}
-
-fn copy_rows(matrix: &Tensor, index: &Tensor, batch: Tensor) -> Tensor {
-    if matrix.kind() == batch.kind() {
-        return matrix.index_select_out(&batch, 0, index);
-    }
-    let block = block_rows(matrix.size()[1] as usize) as i64;
-    for (index, mut rows) in index.split(block, 0).iter().zip(batch.split(block, 0)) {
-        rows.copy_(&matrix.index_select(0, index));
-    }
-    batch
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use super::{Shard, ViewFit, positions};
-use crate::{Among, Error, Links, Prepared, Result, Team, TrainingRows, ViewModel, ViewPlan};
+use crate::{Among, Error, Links, Prepared, Result, Team, TrainingRows, ViewModel, ViewPlan, rows::SparseSource};
 
-/// On a CPU, a packed view that would take more than this is streamed.
+/// On a CPU, a packed or sparse view that would take more than this is streamed.
 const RESIDENT_BYTES: usize = 256 << 20;
 
 /// Whether training rows are prepared batch by batch rather than kept on the device.
@@ -25,13 +25,14 @@ pub enum Streaming {
 }
 
 impl Streaming {
-    pub fn applies(self, cells: usize, is_packed: bool, compute: &Compute) -> bool {
+    /// A view `is_compact` if it is packed or sparse, so that its dense rows would be most of the memory.
+    pub fn applies(self, cells: usize, is_compact: bool, compute: &Compute) -> bool {
         match self {
             // libtorch does not say how much of a GPU is free, so we try for the rows and as much again.
             Self::Auto if compute.device.is_cuda() => {
                 Tensor::f_empty([2 * cells as i64], (compute.data_kind, compute.device)).is_err()
             }
-            Self::Auto => is_packed && cells * compute.data_kind.elt_size_in_bytes() > RESIDENT_BYTES,
+            Self::Auto => is_compact && cells * compute.data_kind.elt_size_in_bytes() > RESIDENT_BYTES,
             fixed => fixed == Self::Always,
         }
     }
@@ -59,11 +60,18 @@ impl Shard {
 
         let compute = Compute::new(self.device, plan.precision);
         let shape = [rows.len(), preprocessing.inputs().len()];
-        let is_streamed = self.streaming.applies(shape[0] * shape[1], view.is_packed(), &compute);
-        let (shared, depths) = (preprocessing.clone(), preprocessing.transformer.depths(&view, &rows, team)?);
+        let depths = preprocessing.transformer.depths(&view, &rows, team)?;
+        let is_streamed = self.streaming.applies(shape[0] * shape[1], view.is_packed() || view.is_sparse(), &compute);
+        // Dense rows that are kept are multiplied as fast as sparse ones are prepared and multiplied.
+        let sparse =
+            is_streamed.then(|| SparseSource::new(view.clone(), preprocessing.clone(), &rows, &depths, &compute));
+        let shared = preprocessing.clone();
         let read_row =
             move |row: usize, scaled: &mut Vec<f64>| shared.apply_at_depth(&view.row(rows[row]), depths[row], scaled);
-        let mut data = TrainingRows::new(shape, Arc::new(read_row), contrasts.as_ref(), is_streamed, compute);
+        let mut data = match sparse.flatten() {
+            Some(source) => TrainingRows::sparse(shape[0], source, contrasts.as_ref(), compute),
+            None => TrainingRows::new(shape, Arc::new(read_row), contrasts.as_ref(), is_streamed, compute),
+        };
         let feature_weights =
             data.contrast_products.take().map(|products| feature_weights(products, team)).transpose()?;
 

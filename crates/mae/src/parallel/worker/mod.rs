@@ -76,7 +76,7 @@ impl Shard {
     fn answer(&mut self, request: Request, links: &mut dyn Links) -> Result<Reply> {
         Ok(match request {
             Request::Describe { keeps_values } => Reply::Axes(self.source.describe(keeps_values)?),
-            Request::Align(align) => Reply::Aligned(self.source.align(align)?),
+            Request::Align(align) => Reply::Aligned(self.source.align(align, links)?),
             Request::Begin { plan, training, fitting, contrasts, .. } => {
                 let (fit, prepared) = self.begin(plan, training, &fitting, contrasts, links)?;
                 self.fit = Some(fit);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use polyome_cohort::{Axes, Matrix, Network, Values, View, ViewSource, seed::Seed};
+use polyome_cohort::{Axes, Matrix, Network, Values, View, ViewSource, repeated_features, seed::Seed};
+use polyome_torch::release_free_memory;
 
-use crate::{Align, Aligned, Error, Place, Result};
+use crate::{Align, Aligned, Error, Links, Place, Result, Team};
 
 pub struct Source {
     pub settings: ViewSource,
@@ -44,15 +45,22 @@ impl Source {
         if let Some(axes) = &self.axes {
             return Ok(axes.clone());
         }
-        let matrix = self.take_matrix()?;
-        let axes = self.axes.insert(matrix.axes.clone()).clone();
-        self.matrix = keeps_values.then_some(matrix);
-        Ok(axes)
+        let axes = if keeps_values {
+            self.take_matrix().map(|own| self.matrix.insert(own).axes.clone())?
+        } else {
+            Matrix::outline(&self.settings)?
+        };
+        Ok(self.axes.insert(axes).clone())
     }
 
-    pub fn align(&mut self, request: Align) -> Result<Aligned> {
-        let kept = self.loaded.take().filter(|loaded| loaded.request == request);
-        let loaded = kept.map_or_else(|| self.load(request).map(Arc::new), Ok)?;
+    pub fn align(&mut self, request: Align, links: &mut dyn Links) -> Result<Aligned> {
+        self.loaded = self.loaded.take().filter(|loaded| loaded.request == request);
+        let loaded = match self.loaded.clone() {
+            Some(kept) if is_read_in_slices(&request) => kept.view.rejoin(&mut kept.team(links)).map(|()| kept)?,
+            Some(kept) => kept,
+            None => Arc::new(self.load(request, links)?),
+        };
+        release_free_memory();
         Ok(self.loaded.insert(loaded).answer.clone())
     }
 
@@ -74,35 +82,35 @@ impl Source {
         Ok(self.matrix.take().map_or_else(|| Matrix::read(&self.settings, Values::in_memory()), Ok)?)
     }
 
-    fn load(&mut self, request: Align) -> Result<LoadedView> {
-        let matrix = self.take_matrix()?;
-        let Place { replica, replicas, ref slices, .. } = request.place;
-        let path = matrix.axes.path.clone();
-        let other_data = || {
-            Error::Input(format!(
-                "{}: its workers read different data. Give every worker the same files",
-                path.display()
-            ))
+    /// This shard's part of the view, and the names of all features.
+    fn read(&mut self, request: &Align, links: &mut dyn Links) -> Result<(View, Vec<String>)> {
+        let place = &request.place;
+        let is_held = |sample: &u32| Place::replica_of(*sample, place.replicas) == place.replica;
+        let places = |ids: &[String]| request.places_of(ids).map(|sample| sample.filter(is_held)).collect::<Vec<_>>();
+        let (view, names) = if is_read_in_slices(request) {
+            View::read_slice(&self.settings, &request.selection, places, place.features(), &mut Team { place, links })?
+        } else {
+            let matrix = self.take_matrix()?.tidy(&request.selection)?;
+            let places = places(matrix.axes.rows.names());
+            View::new(matrix, &places, request.features.as_deref(), &self.settings)?
+                .sliced(place.features(), &self.settings)?
         };
-        if !matrix.axes.allows(&request.selection) {
-            return Err(other_data());
+        if place.slices.last().is_none_or(|last| last.features.end != names.len()) {
+            return Err(self.settings.read_differently().into());
         }
-        let matrix = matrix.tidy(&request.selection)?;
-        let places = request.places_of(matrix.axes.rows.names());
-        let own: Vec<_> =
-            places.map(|place| place.filter(|&sample| Place::replica_of(sample, replicas) == replica)).collect();
-        let view = View::new(matrix, &own, request.features.as_deref(), &self.settings)?;
-        if slices.last().is_none_or(|last| last.features.end != view.features.len()) {
-            return Err(other_data());
-        }
-        self.settings.check_exclusions(&view.features)?;
-        let network = Network::read(&self.settings, &view.features)?;
+        Ok((view, names))
+    }
+
+    fn load(&mut self, request: Align, links: &mut dyn Links) -> Result<LoadedView> {
+        let (view, names) = self.read(&request, links)?;
+        self.settings.check_exclusions(&names)?;
+        let network = Network::read(&self.settings, &names)?;
         let size = network.as_ref().map(Network::size).unwrap_or_default();
         let answer = Aligned {
-            features: view.features[request.place.features()].to_vec(),
+            features: view.features.clone(),
             found_features: view.found_features() as u32,
             excluded_features: view.excluded_features as u32,
-            repeated_features: view.repeated_features() as u32,
+            repeated_features: repeated_features(&names) as u32,
             samples: view.samples.clone(),
             observed_cells: view.observed_cells.clone(),
             levels: view.levels.clone(),
@@ -113,7 +121,13 @@ impl Source {
             values_digest: view.digest.0,
             digest: network.as_ref().map_or(view.digest, |network| network.digest(view.digest)).0,
             is_packed: view.is_packed(),
+            sparse_cells: view.sparse_cells().map(|cells| cells as u64),
         };
-        Ok(LoadedView { view: Arc::new(view.sliced(request.place.features())), network, request, answer })
+        Ok(LoadedView { view: Arc::new(view), network, request, answer })
     }
+}
+
+/// A trained model's features are matched among all of the file's, so for those each slice reads the whole.
+fn is_read_in_slices(request: &Align) -> bool {
+    request.place.slices.len() > 1 && request.features.is_none()
 }
