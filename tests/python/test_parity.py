@@ -46,9 +46,9 @@ def test_train_from_a_study_file(cohort, same_as):
 
 
 def test_train_on_worker_processes(cohort, same_as):
-    run = train(cohort.views, **cohort.study, replicas=2)
-    same_as(run, "train", *cohort.flags, *QUICK_FLAGS, "--replicas=2")
-    assert run.summary["replicas"] == 2
+    run = train(cohort.views, **cohort.study, workers=6, replicas=2)
+    same_as(run, "train", *cohort.flags, *QUICK_FLAGS, "--workers=6", "--replicas=2")
+    assert (run.summary["replicas"], len(run.summary["layout"]["workers"])) == (2, 6)
 
 
 def test_predict(cohort, run, trained, same_as):

@@ -40,7 +40,8 @@ class Call:
         """Returns the output folder."""
         console, out = Console(options.get("quiet", False)), options.get("out")
         # A worker that is lost reads its view again.
-        handover = Handover(workspace, console, self.labels, is_scratch=self.flags.get("replicas") is None)
+        is_read_once = all(self.flags.get(flag) is None for flag in ("workers", "replicas"))
+        handover = Handover(workspace, console, self.labels, is_scratch=is_read_once)
         settings = handover.with_paths(self.settings)
         source = self._source(workspace, settings)
         flags = {**self.flags, "out": HERE + RESULTS if out is None else absolute(out), "force": options.get("force")}

@@ -15,7 +15,9 @@ from ._types import Data, FoldOptions, StudyOptions, Table, is_path
 from ._workspace import Workspace
 
 
-def train(data: Data, *, replicas: int | None = None, **options: Unpack[StudyOptions]) -> Run:
+def train(
+    data: Data, *, workers: int | None = None, replicas: int | None = None, **options: Unpack[StudyOptions]
+) -> Run:
     """Trains a model, and embeds and predicts every sample.
 
     data: the views by name, each a DataFrame, AnnData, matrix or path; or a MuData; or the path of a study.
@@ -27,11 +29,12 @@ def train(data: Data, *, replicas: int | None = None, **options: Unpack[StudyOpt
     split: the clinical column that says train, validation or test.
     network: for any view, a table of edges between its features.
     settings: any others, such as `{"train.steps": 500}`.
-    replicas: how many worker processes to start for each view.
+    workers: how many processes to divide the features among.
+    replicas: how many copies of the model divide the samples. Without `workers`, each has a process for each view.
     out, force: a folder for the results, in which an interrupted run continues; and whether to replace earlier ones.
     quiet: show only warnings.
     """
-    call = _call("train", data, options, {"replicas": replicas})
+    call = _call("train", data, options, {"workers": workers, "replicas": replicas})
     return Run(call.run(options), call.labels, call.settings)
 
 
@@ -72,6 +75,7 @@ def jive(
     permutations: int | None = None,
     links: "Table | None" = None,
     matrices: bool = False,
+    workers: int | None = None,
     **options: Unpack[StudyOptions],
 ) -> Jive:
     """Splits the views into joint, individual and residual variation. It takes the study as `train` does.
@@ -81,12 +85,14 @@ def jive(
     horizontal: the clinical column whose groups of samples are compared, instead of the views.
     links: pairs of features to look for in the joint loadings.
     matrices: also keep each view's joint, individual and residual matrix.
+    workers: how many processes to divide the features among.
     """
     if not isinstance(rank, Mapping | None):
         raise InputError('a rank needs the name of its part, as in rank={"joint": 2}')
     ranks = [f"{as_text(part)}={number}" for part, number in (rank or {}).items()]
     flags = dict(original=original, sparse=sparse, factorial=factorial, horizontal=horizontal, matrices=matrices)
-    call = _call("jive", data, options, flags | {"rank": ranks, "permutations": permutations, "links": links})
+    others = {"rank": ranks, "permutations": permutations, "links": links, "workers": workers}
+    call = _call("jive", data, options, flags | others)
     return Jive(call.run(options), call.labels)
 
 
@@ -98,13 +104,16 @@ def factor(
     l1: float = 0.0,
     l2: float = 0.0,
     smoothing: float = 0.0,
+    workers: int | None = None,
     **options: Unpack[StudyOptions],
 ) -> Decomposition:
     """Factorizes the views side by side into `rank` components. It takes the study as `train` does.
 
     l1, l2, smoothing: penalties that zero small loadings, shrink all, and draw together those that `network` links.
+    workers: how many processes to divide the features among.
     """
-    call = _call("factor", data, options, dict(rank=rank, method=method, l1=l1, l2=l2, smoothing=smoothing))
+    flags = dict(rank=rank, method=method, l1=l1, l2=l2, smoothing=smoothing, workers=workers)
+    call = _call("factor", data, options, flags)
     return Decomposition(call.run(options), call.labels)
 
 
