@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measure import run, verdict
 from study import Study, traffic
-from watch import free_port
+from watch import free_port, per_step
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "ddp.py"
 SAMPLES, BATCH, FEATURES, DENSITY = 1024, 256, 20_000, 0.0025
@@ -19,7 +19,10 @@ def main() -> None:
     parser.add_argument("--polyome", type=Path, required=True)
     with tempfile.TemporaryDirectory() as folder:
         study = Study(parser.parse_args().polyome, Path(folder) / "study", SAMPLES, (FEATURES, FEATURES), DENSITY)
-        alone, coordinator = study.alone(BATCH)["seconds"], study.spread(BATCH, 2)[0]
+        with study.alone(BATCH) as processes:
+            alone = per_step(processes)[0]["seconds"]
+        with study.spread(BATCH, 2) as processes:
+            coordinator = per_step(processes)[0]
     ddp = json.loads(run(sys.executable, REFERENCE, SAMPLES, BATCH, FEATURES, DENSITY, free_port()).output)
     step, moved = coordinator["seconds"], traffic(coordinator)
     print(f"Two workers: {1e3 * step:.1f} ms and {moved / 1e6:.2f} MB a step")

@@ -1,15 +1,18 @@
 """A simulated study that trains without end, in one process or over workers, each with one thread."""
 
-import shutil
 import socket
+import tempfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from measure import run
 from relay import Relay
-from watch import free_port, per_step, running
+from watch import Metrics, Watched, free_port, running
 
 SETTINGS = ["threads=1", "train.tune=false", "train.steps=1000000", "checkpoint.every=1000000"]
-Metrics = dict[str, float]
+# A run that is paused must not lose its peers.
+SETTINGS += ["cluster.timeout=3600"]
+Running = AbstractContextManager[list[Watched]]
 
 
 class Study:
@@ -26,15 +29,16 @@ class Study:
             self.options += [f"--network={view}={folder / view}_network.tsv"] if density else []
 
     def flags(self, batch: int) -> list[object]:
-        shutil.rmtree(self.folder / "run", ignore_errors=True)
         return [*self.options, f"--set=train.batch_size={batch}"]
 
-    def alone(self, batch: int) -> Metrics:
-        with running([self.polyome, "train", *self.flags(batch), "--out", self.folder / "run"]) as processes:
-            return per_step(processes)[0]
+    def out(self) -> str:
+        return f"--out={tempfile.mkdtemp(dir=self.folder)}"
 
-    def spread(self, batch: int, workers: int, replicas: int = 1, delay: float = 0.0) -> list[Metrics]:
-        """The coordinator's metrics per step, then each worker's. Every link is given the `delay`, each way."""
+    def alone(self, batch: int, copies: int = 1) -> Running:
+        return running(*([self.polyome, "train", *self.flags(batch), self.out()] for _ in range(copies)))
+
+    def spread(self, batch: int, workers: int, replicas: int = 1, delay: float = 0.0) -> Running:
+        """The coordinator, then each worker. Every link is given the `delay`, each way."""
         port, common = free_port(), [*self.flags(batch), "--credentials", self.folder / "keys"]
         address, listen = f"127.0.0.1:{port}", f"127.0.0.1:{port}"
         ports = [free_port() for _ in range(workers)]
@@ -44,12 +48,11 @@ class Study:
             listen, address = f"[::1]:{port}", f"127.0.0.1:{Relay(('::1', port), delay).port}"
             for own in ports:
                 Relay(("127.0.0.1", own), delay, socket.create_server(("::1", own), family=socket.AF_INET6))
-        layout = [f"--workers={workers}", f"--replicas={replicas}", f"--listen={listen}", "--out", self.folder / "run"]
+        layout = [f"--workers={workers}", f"--replicas={replicas}", f"--listen={listen}", self.out()]
         worker = [self.polyome, "worker", *common, f"--coordinator={address}"]
         host = "0.0.0.0" if delay else "127.0.0.1"
         lines = [[*worker, f"--rank={rank}", f"--listen={host}:{own}"] for rank, own in enumerate(ports)]
-        with running([self.polyome, "coordinator", *common, *layout], *lines) as processes:
-            return per_step(processes)
+        return running([self.polyome, "coordinator", *common, *layout], *lines)
 
 
 def traffic(metrics: Metrics) -> float:

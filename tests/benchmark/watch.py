@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -11,7 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-WINDOWS, WINDOW_SECONDS, WINDOW_STEPS = 3, 2.0, 6
+WINDOWS, WINDOW_SECONDS, WINDOW_STEPS = 3, 1.0, 3
+Metrics = dict[str, float]
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -63,29 +65,47 @@ def memory(pid: int) -> dict[str, float]:
     return {"rss": 1024 * int(sizes["VmRSS"]), "peak": 1024 * int(sizes["VmHWM"])}
 
 
-def per_step(processes: list[Watched]) -> list[dict[str, float]]:
-    """Each process's increase in every metric, in `seconds` and in `cpu_seconds`, per step of the fastest window.
-    With them comes its `memory` at the end."""
+def window(processes: list[Watched]) -> list[Metrics]:
+    """Each process's increase in every metric, in `seconds` and in `cpu_seconds`, per step; and its `memory`."""
     loop = processes[0].admin_port
 
-    def read() -> list[dict[str, float]]:
+    def read() -> list[Metrics]:
         """Just after a step has ended, which keeps whole steps in a window."""
         steps = scrape(loop)["steps_total"]
         while scrape(loop)["steps_total"] == steps:
-            time.sleep(0.004)
+            time.sleep(0.01)
         times = [{"seconds": time.perf_counter(), "cpu_seconds": cpu_seconds(pid)} for pid, _ in processes]
         return [scrape(port) | own for (_, port), own in zip(processes, times, strict=True)]
 
-    windows = []
-    for _ in range(WINDOWS):
-        before = read()
-        time.sleep(WINDOW_SECONDS)
-        # Asking takes the cores' time too, so it waits for most of the steps in silence.
-        while scrape(loop)["steps_total"] < before[0]["steps_total"] + WINDOW_STEPS:
-            time.sleep(0.2)
-        after = read()
-        steps = after[0]["steps_total"] - before[0]["steps_total"]
-        pairs = zip(before, after, strict=True)
-        windows.append([{name: (new[name] - old.get(name, 0)) / steps for name in new} for old, new in pairs])
-    fastest = min(windows, key=lambda window: window[0]["seconds"])
-    return [metrics | memory(pid) for metrics, (pid, _) in zip(fastest, processes, strict=True)]
+    before = read()
+    time.sleep(WINDOW_SECONDS)
+    while scrape(loop)["steps_total"] < before[0]["steps_total"] + WINDOW_STEPS - 1:
+        time.sleep(0.2)
+    after = read()
+    steps = after[0]["steps_total"] - before[0]["steps_total"]
+    each = zip(before, after, processes, strict=True)
+    return [{name: (new[name] - old.get(name, 0)) / steps for name in new} | memory(own.pid) for old, new, own in each]
+
+
+def per_step(processes: list[Watched]) -> list[Metrics]:
+    return fastest([window(processes) for _ in range(WINDOWS)])
+
+
+def fastest(windows: list[list[Metrics]]) -> list[Metrics]:
+    return min(windows, key=lambda metrics: metrics[0]["seconds"])
+
+
+def pause(processes: list[Watched], is_paused: bool = True) -> list[Watched]:
+    for process in processes:
+        os.kill(process.pid, signal.SIGSTOP if is_paused else signal.SIGCONT)
+    return processes
+
+
+def in_turns(runs: list[list[Watched]], turns: int) -> list[list[list[Metrics]]]:
+    """For each of these paused runs, a window from each turn. Taking turns lets a machine's drift reach all alike."""
+    windows: list[list[list[Metrics]]] = [[] for _ in runs]
+    for _ in range(turns):
+        for own, processes in zip(windows, runs, strict=True):
+            own.append(window(pause(processes, is_paused=False)))
+            pause(processes)
+    return windows

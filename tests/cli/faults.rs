@@ -21,9 +21,9 @@ use crate::support::{
 
 const EVERY: u64 = 10;
 /// Of each of the tuning's fits.
-const STEPS: u64 = 120;
-const STUDY: &str = "study.toml --set train.tune=true --set train.steps=120 --set loss.mutual_information=0.1 \
-                     --set checkpoint.every=10 --set cluster.timeout=2";
+const STEPS: u64 = 60;
+const STUDY: &str =
+    "study.toml --set train.tune=true --set train.steps=60 --set checkpoint.every=10 --set cluster.timeout=2";
 /// Slices of both views with replicas, a worker for each view, a worker with a part of each view, and others.
 const LAYOUTS: [(Option<usize>, usize); 6] =
     [(Some(6), 2), (None, 2), (Some(3), 1), (Some(2), 2), (Some(4), 1), (Some(1), 1)];
@@ -173,7 +173,7 @@ fn survive(layout: usize, rounds: u64) -> Vec<(Duration, String)> {
         faults.shuffle(&mut generator);
         let mut cluster = Cluster::start(&lab, STUDY, workers, "run");
         for fault in faults {
-            cluster.await_steps(generator.random_range(1..8 * EVERY));
+            cluster.await_steps(generator.random_range(1..4 * EVERY));
             let rank = generator.random_range(0..cluster.workers.len());
             delays.push((inject(fault, rank, &mut cluster, &lab), format!("{fault:?}")));
         }

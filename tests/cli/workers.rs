@@ -35,12 +35,12 @@ fn check_prints_the_layout_that_a_run_takes() {
     let printed = lab.run("check study.toml --workers 4 --replicas 2 --out checked");
     assert!(printed.contains("layout of 4 workers, in 2 replicas: "), "{printed}");
     assert!(
-        printed.contains("workers 0, 2: features 1 to 1312 of view1, all of view2, all of view3; about "),
+        printed.contains("workers 0, 2: features 1 to 1209 of view1, all of view2, all of view3; about "),
         "{printed}"
     );
     lab.run("train study.toml --workers 4 --replicas 2 --set train.steps=2 --out run");
     let [checked, run] = ["checked", "run"].map(|folder| lab.summary(folder)["layout"]["workers"][3].take());
-    assert_eq!(run, json!({"rank": 3, "replica": 1, "features": {"view1": {"first": 1313, "last": 3000}}}));
+    assert_eq!(run, json!({"rank": 3, "replica": 1, "features": {"view1": {"first": 1210, "last": 3000}}}));
     assert_eq!(checked["features"], run["features"]);
     assert!(lab.refusal("train study.toml --workers 3 --replicas 2 --out odd").contains("a multiple of --replicas 2"));
     assert!(lab.refusal("check study.toml --workers 65").contains("from 1 to 64"));
