@@ -9,8 +9,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from measure import run, verdict
+from scipy.io import mmwrite
+from scipy.sparse import coo_array
 
 GB = 1e9
 # Each prints the seconds from a path to typed columns, leaving out Python's start and the import.
@@ -96,11 +97,9 @@ def write_counts(folder: Path, samples: int, features: int, density: float) -> N
     found = [np.flatnonzero(generator.random(features) < shares[cell % 3]) for cell in range(samples)]
     genes = np.concatenate(found)
     cells = np.repeat(np.arange(samples), [len(own) for own in found])
-    entries = pl.DataFrame([genes + 1, cells + 1, generator.geometric(0.4, len(genes))])
+    counts = coo_array((generator.geometric(0.4, len(genes)), (genes, cells)), shape=(features, samples))
     (folder / "counts").mkdir()
-    with (folder / "counts/matrix.mtx").open("wb", buffering=0) as matrix:
-        matrix.write(f"%%MatrixMarket matrix coordinate integer general\n{features} {samples} {len(genes)}\n".encode())
-        entries.write_csv(matrix, include_header=False, separator=" ")
+    mmwrite(folder / "counts/matrix.mtx", counts)
     (folder / "counts/features.tsv").write_text("".join(f"g{gene}\n" for gene in range(features)))
     (folder / "counts/barcodes.tsv").write_text("".join(f"c{cell}\n" for cell in range(samples)))
     kinds = "".join(f"c{cell}\tk{cell % 3}\n" for cell in range(samples))
@@ -115,7 +114,7 @@ def sparse(polyome: Path, folder: Path) -> None:
     study = [f"--view=rna={folder}/counts", f"--clinical={folder}/clinical.tsv", "--target=kind"]
     run(polyome, "pack", *study, "--out", folder / "packed")
     print("| Read from | Files, GB | train, s | Peak, GB | Under 1 GB |\n" + "|---" * 5 + "|")
-    for name, given in [("counts", study), ("packed", [folder / "packed/study.toml"])]:
+    for name, given in [("counts", study), ("packed", [f"{folder}/packed/study.toml"])]:
         train = run(polyome, "train", *given, "--set=train.steps=100", "--force", "--out", folder / "run")
         size, peak = sum(path.stat().st_size for path in (folder / name).iterdir()) / GB, train.peak_bytes / GB
         print(f"| {name} | {size:.2f} | {train.seconds:.0f} | {peak:.2f} | {verdict(peak < 1)} |")

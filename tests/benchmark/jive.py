@@ -1,4 +1,4 @@
-"""Times `polyome jive` as a whole command, beside plain NumPy on a real cohort, on a wide and a tall one, and streamed."""
+"""Times `polyome jive` beside plain NumPy on a real cohort, on a wide and a tall one, and streamed."""
 
 import argparse
 import json

@@ -16,7 +16,9 @@ Running = AbstractContextManager[list[Watched]]
 
 
 class Study:
-    def __init__(self, polyome: Path, folder: Path, samples: int, features: tuple[int, ...], density: float = 0.0):
+    def __init__(
+        self, polyome: Path, folder: Path, samples: int, features: tuple[int, ...], density: float = 0.0
+    ) -> None:
         """Without a `density` the views have no networks."""
         sizes = [f"--features={','.join(map(str, features))}", "--missing-views=0"]
         sizes.append(f"--network-density={','.join([str(density)] * len(features))}")
