@@ -71,7 +71,7 @@ class Checks:
             (
                 "the same over workers",
                 1e-6,
-                lambda: self.beside_cpu("train", "predictions.tsv", tuned, ["--replicas=2"]),
+                lambda: self.beside_cpu("train", "predictions.tsv", tuned, ["--workers=4", "--replicas=2"]),
             ),
             ("f32", 1e-3, lambda: self.beside_cpu("train", "history.tsv", plain, [])),
             ("bf16 beside f32", 0.3, lambda: self.beside_cpu("train", "history.tsv", plain, ["--set=precision=bf16"])),
