@@ -121,14 +121,14 @@ def add_string(study: Study, string: Path) -> None:
     study.options += [f"--network=view2={string}", f"--set=views.view2.aliases={study.folder / 'aliases.tsv'}"]
 
 
-def divide(study: Study, idle: float, costs: Costs | None) -> None:
+def divide(study: Study, idle: float, costs: Costs | None, steps: int) -> None:
     """Past two workers these processes take turns on the cores, so their CPU time stands for a step's."""
     print("| N | CPU alone, ms | Busiest | x N (1.25) | Model | MB alone | Largest | x N (1.3) | Peak | Moved, MB |")
     with study.alone(BATCH) as one_process:
         pause(one_process)
         for count in (4, 8, 16):
             with study.spread(BATCH, count) as processes:
-                alone, spread = in_turns([one_process, pause(processes)], CPU_TURNS)
+                alone, spread = in_turns([one_process, pause(processes)], CPU_TURNS, steps)
             whole_cpu, whole_memory = typical(alone, 0, "cpu_seconds"), alone[-1][0]["rss"] - idle
             cpu = max(typical(spread, process, "cpu_seconds") for process in range(count + 1))
             memory, peak = (max(process[key] for process in spread[-1]) - idle for key in ("rss", "peak"))
@@ -147,6 +147,7 @@ def main() -> None:
     parser.add_argument("--polyome", type=Path, required=True)
     parser.add_argument("--string", type=Path, help="STRING as two columns of gene symbols, under a header")
     parser.add_argument("--parts", nargs="+", choices=["two", "many"], default=["two", "many"], help="of workers")
+    parser.add_argument("--steps", type=int, default=12, help="in each turn of many workers")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
 
@@ -161,7 +162,7 @@ def main() -> None:
             idle = per_step(processes)[1]["rss"]
         print(f"\nWithout networks. Memory is above the {idle / 1e6:.0f} MB of a worker with ten features")
         widest = study(SAMPLES, WIDEST)
-        divide(widest, idle, costs)
+        divide(widest, idle, costs, arguments.steps)
         if arguments.string:
             plain = run(arguments.polyome, "check", *widest.options, "--set=threads=0")
             add_string(widest, arguments.string)
@@ -169,7 +170,7 @@ def main() -> None:
             print(f"\nWith STRING: {linked.output.splitlines()[0]}")
             for label, check in [("with", linked), ("without", plain)]:
                 print(f"`check` {label} it: {check.seconds:.1f} s and {check.peak_bytes / 1e9:.2f} GB")
-            divide(widest, idle, None)
+            divide(widest, idle, None, arguments.steps)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def memory(pid: int) -> dict[str, float]:
     return {"rss": 1024 * int(sizes["VmRSS"]), "peak": 1024 * int(sizes["VmHWM"])}
 
 
-def window(processes: list[Watched]) -> list[Metrics]:
+def window(processes: list[Watched], least_steps: int = WINDOW_STEPS) -> list[Metrics]:
     """Each process's increase in every metric, in `seconds` and in `cpu_seconds`, per step; and its `memory`."""
     loop = processes[0].admin_port
 
@@ -79,7 +79,7 @@ def window(processes: list[Watched]) -> list[Metrics]:
 
     before = read()
     time.sleep(WINDOW_SECONDS)
-    while scrape(loop)["steps_total"] < before[0]["steps_total"] + WINDOW_STEPS - 1:
+    while scrape(loop)["steps_total"] < before[0]["steps_total"] + least_steps - 1:
         time.sleep(0.2)
     after = read()
     steps = after[0]["steps_total"] - before[0]["steps_total"]
@@ -101,11 +101,11 @@ def pause(processes: list[Watched], is_paused: bool = True) -> list[Watched]:
     return processes
 
 
-def in_turns(runs: list[list[Watched]], turns: int) -> list[list[list[Metrics]]]:
+def in_turns(runs: list[list[Watched]], turns: int, least_steps: int = WINDOW_STEPS) -> list[list[list[Metrics]]]:
     """For each of these paused runs, a window from each turn. Taking turns lets a machine's drift reach all alike."""
     windows: list[list[list[Metrics]]] = [[] for _ in runs]
     for _ in range(turns):
         for own, processes in zip(windows, runs, strict=True):
-            own.append(window(pause(processes, is_paused=False)))
+            own.append(window(pause(processes, is_paused=False), least_steps))
             pause(processes)
     return windows
