@@ -3,7 +3,6 @@
 use std::{
     fs,
     path::PathBuf,
-    thread,
     time::{Duration, Instant},
 };
 
@@ -153,8 +152,10 @@ fn kill_before_a_checkpoint(cluster: &mut Cluster, lab: &Lab) -> PathBuf {
         };
         let newest = lab.checkpoints("run").into_iter().rfind(|step| step.parent().is_some_and(is_unfinished));
         let step = newest.iter().flat_map(|folder| folder.file_name()?.to_str()?.parse::<u64>().ok()).next();
-        if let Some((folder, step)) = newest.zip(step).filter(|(_, step)| step + EVERY < STEPS) {
-            return folder.with_file_name(format!("{:010}", step + EVERY));
+        // A run that was told to stop has saved between two of its regular checkpoints.
+        let next = step.map(|step| (step / EVERY + 1) * EVERY).filter(|&next| next < STEPS);
+        if let Some((folder, next)) = newest.zip(next) {
+            return folder.with_file_name(format!("{next:010}"));
         }
         cluster.restart_coordinator();
         cluster.await_steps(2 * EVERY);
@@ -189,16 +190,29 @@ fn each_fault_once() {
     assert_eq!(survive(0, 1).len(), FAULTS.len());
 }
 
-#[test]
-#[ignore = "takes a quarter of an hour"]
-fn soak() {
+/// One layout's share of a thousand faults.
+fn soak(layout: usize) {
     let rounds = 1000_usize.div_ceil(FAULTS.len() * LAYOUTS.len()) as u64;
-    // Two at a time, since much of a round is waiting for a timeout.
-    let half =
-        |first: usize| (first..LAYOUTS.len()).step_by(2).flat_map(|layout| survive(layout, rounds)).collect_vec();
-    let delays =
-        thread::scope(|scope| [0, 1].map(|first| scope.spawn(move || half(first))).map(|half| half.join().unwrap()));
-    let delays = delays.concat().into_iter().sorted().collect_vec();
+    let delays = survive(layout, rounds).into_iter().sorted().collect_vec();
     let (median, longest) = (delays[delays.len() / 2].0, &delays[delays.len() - 1]);
     println!("{} faults; from replacement to the next step: median {median:.2?}, longest {longest:.2?}", delays.len());
 }
+
+macro_rules! soak_tests {
+    ($($name:ident: $layout:literal),+) => {$(
+        #[test]
+        #[ignore = "takes minutes"]
+        fn $name() {
+            soak($layout);
+        }
+    )+};
+}
+
+soak_tests!(
+    soak_slices_in_replicas: 0,
+    soak_views_in_replicas: 1,
+    soak_three_workers: 2,
+    soak_replicas_of_one_worker: 3,
+    soak_four_workers: 4,
+    soak_one_worker: 5
+);
